@@ -1,0 +1,3 @@
+"""va: daemon-owned terminals and a launcher for coding agents."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,3 @@
+from va.cli.main import main
+
+main()

@@ -1,0 +1,48 @@
+"""One run of a command: its arguments, its daemon and its output."""
+
+import argparse
+import functools
+import json
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from va.endpoint import Endpoint
+
+
+class Invocation:
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.args = args
+        self.json: bool = getattr(args, "json", False)
+
+    @functools.cached_property
+    def endpoint(self) -> Endpoint:
+        flags = vars(self.args)
+        return Endpoint.find(flags.get("base_url"), flags.get("token"), flags.get("auth_file"))
+
+    def show(self, reply: object, text: str) -> None:
+        """Print `reply` under --json, otherwise `text`."""
+        print(json.dumps(reply, indent=2) if self.json else text)
+
+    def done(self, message: str, response: object = None) -> None:
+        """Report an action."""
+        self.show({"ok": True, "message": message, "response": response}, message)
+
+
+def printable(value: object) -> str:
+    """`value` with control characters spelled out, so that it cannot drive the terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(value))
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [["-" if cell is None else printable(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell + " " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True)
+        ).rstrip()
+        for line in lines
+    )
+
+
+def _width(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in text)

@@ -1,0 +1,64 @@
+"""The `va` command: picks the module that owns a command, runs it and reports its errors."""
+
+import argparse
+import importlib
+import os
+import sys
+from typing import NoReturn
+
+from va import __version__
+from va.cli.invocation import Invocation
+from va.cli.parsing import Commands, Parser, add_global_flags
+from va.errors import VaError
+
+# Each module under va.cli.commands, and the commands that its `register` adds.
+MODULES = {
+    "daemon": ("open", "serve", "stop"),
+    "sessions": ("sessions", "session", "pty", "tmux"),
+    "launch": ("launch",),
+    "profiles": ("profiles", "profile"),
+    "bridge": ("bridge",),
+    "mcp": ("mcp",),
+    "workspaces": ("workspaces", "workspace"),
+    "service": ("agents", "status", "health", "info", "doctor", "auth", "settings"),
+    "completion": ("completion",),
+}
+
+
+def build_parser(command: str | None = None) -> Parser:
+    """The parser for `command`, or for all commands. Building only one keeps start-up short."""
+    parser = Parser(prog="va", description="Terminals and launching for coding agents.")
+    parser.add_argument("--version", action="version", version=f"va {__version__}")
+    add_global_flags(parser)
+    commands = Commands(parser)
+    for module in [name for name, owned in MODULES.items() if command in owned] or MODULES:
+        importlib.import_module(f"va.cli.commands.{module}").register(commands)
+    return parser
+
+
+def run(argv: list[str]) -> int:
+    if "_ARGCOMPLETE" in os.environ:
+        import argcomplete
+
+        argcomplete.autocomplete(build_parser(), always_complete_options=False)
+    # argparse cannot tell what followed "--" from other positional arguments.
+    split = argv.index("--") if "--" in argv else len(argv)
+    parser = build_parser(argv[0] if argv else None)
+    args = parser.parse_args(argv[:split], argparse.Namespace(rest=argv[split + 1 :]))
+    if args.rest and not args.takes_rest:
+        raise VaError(f"unexpected arguments after --: {' '.join(args.rest)}")
+    code: int | None = args.run(Invocation(args))
+    sys.stdout.flush()
+    return code or 0
+
+
+def main() -> NoReturn:
+    try:
+        sys.exit(run(sys.argv[1:]))
+    except VaError as error:
+        print(f"va: {error}", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:
+        os._exit(141)  # `va ... | head`; a normal exit would try to flush again

@@ -1,0 +1,116 @@
+"""Finding the daemon and calling it. Standard library only, so short commands start fast."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+from va.errors import Conflict, DaemonDown, NotFound, VaError
+from va.files import parse_json, read_json_object
+from va.paths import data_dir, user_path
+
+DEFAULT_PORT = 12358
+SERVICE_NAME = "vibearound-server"
+LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
+
+
+def local_url(port: int) -> str:
+    return f"http://127.0.0.1:{port}/va"
+
+
+def auth_path() -> Path:
+    return data_dir() / "auth.json"
+
+
+class AuthFile(NamedTuple):
+    """What the running daemon wrote to `auth.json`."""
+
+    port: int
+    token: str
+    mcp_token: str | None = None
+
+
+def read_auth(path: Path | None = None) -> AuthFile | None:
+    path = path or auth_path()
+    raw = read_json_object(path)
+    if raw is None:
+        return None
+    port, token = raw.get("port"), raw.get("token")
+    if not (isinstance(port, int) and 0 < port < 65536 and isinstance(token, str)):
+        raise VaError(f'{path} must hold a "port" number and a "token" string')
+    return AuthFile(port, token, raw.get("mcp_token"))
+
+
+class Endpoint(NamedTuple):
+    base_url: str  # includes /va
+    token: str | None
+    auth_file: Path
+
+    @classmethod
+    def find(
+        cls, base_url: str | None = None, token: str | None = None, auth_file: str | None = None
+    ) -> "Endpoint":
+        """Arguments beat the environment, which beats `auth.json`."""
+        env = os.environ.get
+        base_url = base_url or env("VIBEAROUND_BASE_URL")
+        token = token or env("VIBEAROUND_TOKEN") or env("VIBEAROUND_AUTH_TOKEN")
+        auth_file = auth_file or env("VIBEAROUND_AUTH_FILE")
+        path = user_path(auth_file) if auth_file else auth_path()
+        auth = None if base_url and token else read_auth(path)
+        base_url = (base_url or local_url(auth.port if auth else DEFAULT_PORT)).rstrip("/")
+        host, port = _address(base_url)
+        # The local token goes only to the daemon that wrote it, unless the user names the file.
+        if not token and auth and (auth_file or (host in LOOPBACK_NAMES and port == auth.port)):
+            token = auth.token
+        token = token and token.strip()
+        if token and not (token.isascii() and token.isprintable()):
+            raise VaError("the token holds characters that no token has")
+        return cls(base_url, token, path)
+
+    def request(
+        self, method: str, path: str, body: object = None, *, timeout: float | None = 30
+    ) -> Any:
+        """Call a route under `/va/api`. A bytes body goes as it is, any other as JSON."""
+        import http.client
+
+        url = urlsplit(self.base_url)
+        connect = {"http": http.client.HTTPConnection, "https": http.client.HTTPSConnection}
+        connection = connect[url.scheme](url.netloc, timeout=timeout)
+        headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        if body is not None and not isinstance(body, bytes):
+            body = json.dumps(body).encode()
+            headers["Content-Type"] = "application/json"
+        try:
+            connection.request(method, f"{url.path}/api{path}", body, headers)
+            response = connection.getresponse()
+            data = response.read()
+        except ConnectionRefusedError:
+            raise DaemonDown(f"no daemon at {self.base_url}; start one with `va open`") from None
+        except (OSError, http.client.HTTPException) as error:
+            raise VaError(f"no answer from {self.base_url}: {error}") from None
+        finally:
+            connection.close()
+        if response.status >= 300:
+            raise self.refusal(response.status, data)
+        if response.headers.get_content_type() == "application/json":
+            return parse_json(data, f"the reply from {self.base_url}")
+        return data.decode(errors="replace")
+
+    def refusal(self, status: int, body: bytes) -> VaError:
+        if status == 401:
+            problem = "refused the token" if self.token else "needs a token"
+            return VaError(f"{self.base_url} {problem}; pass --token or --auth-file")
+        message = body.decode(errors="replace").strip()[:2000]
+        kind = {404: NotFound, 409: Conflict}.get(status, VaError)
+        return kind(message or f"{self.base_url} answered HTTP {status}")
+
+
+def _address(base_url: str) -> tuple[str, int | None]:
+    try:
+        url = urlsplit(base_url)
+        if url.scheme in ("http", "https") and url.hostname:
+            return url.hostname, url.port
+    except ValueError:
+        pass
+    raise VaError(f"the base URL must look like {local_url(DEFAULT_PORT)}, not {base_url!r}")

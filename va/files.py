@@ -1,0 +1,112 @@
+"""Reading the JSON files that users edit, and writing files whole or not at all."""
+
+import contextlib
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from va.errors import VaError
+
+MAX_JSON_BYTES = 16 * 1024 * 1024
+LOCK_TIMEOUT = 10.0
+
+
+def parse_json(data: bytes | str, source: object) -> Any:
+    """Parse `data`; errors name `source`."""
+    try:
+        return json.loads(data, object_pairs_hook=_without_repeats)
+    except RecursionError:
+        raise VaError(f"{source} is nested too deeply") from None
+    except ValueError as error:
+        raise VaError(f"{source} is not valid JSON: {error}") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    result: dict[str, Any] = {}
+    for key, value in pairs:
+        if result.setdefault(key, value) != value:
+            raise ValueError(f"the key {key!r} is given twice, with different values")
+    return result
+
+
+def read_json_object(path: Path) -> dict[str, Any] | None:
+    """The object in `path`: None if the file is missing, empty if the file is blank."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_JSON_BYTES + 1)
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise VaError(f"cannot read {path}: {error.strerror}") from None
+    if len(data) > MAX_JSON_BYTES:
+        raise VaError(f"{path} is larger than {MAX_JSON_BYTES >> 20} MiB")
+    value = parse_json(data, path) if data.strip() else {}
+    if not isinstance(value, dict):
+        raise VaError(f"{path} must hold a JSON object, not {json.dumps(value)[:40]}")
+    return value
+
+
+def private_directory(path: Path) -> Path:
+    """Create `path` and its missing parents for the user alone."""
+    try:
+        for directory in reversed([path, *path.parents]):
+            if not directory.is_dir():
+                directory.mkdir(mode=0o700, exist_ok=True)
+    except OSError as error:
+        raise VaError(f"cannot create the directory {path}: {error.strerror}") from None
+    return path
+
+
+def write_atomic(path: Path, data: bytes, mode: int | None = None) -> None:
+    """Replace the file that `path` leads to. With no `mode` it keeps its own, or is 0600."""
+    target = Path(os.path.realpath(path))  # dotfile managers link to files; keep the link
+    temporary = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
+    try:
+        if mode is None:
+            mode = target.stat().st_mode & 0o777 if target.exists() else 0o600
+        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.chmod(mode)
+        temporary.replace(target)
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            temporary.unlink()
+        raise VaError(f"cannot write {path}: {error.strerror}") from None
+
+
+def write_json(path: Path, value: object, mode: int | None = None) -> None:
+    private_directory(path.parent)
+    text = json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+    # A lone surrogate, from a file name that is not UTF-8, becomes its JSON escape.
+    write_atomic(path, text.encode(errors="backslashreplace"), mode)
+
+
+@contextlib.contextmanager
+def locked(lock_file: Path) -> Iterator[None]:
+    """Hold `lock_file` against other threads and processes. Blocks while it waits."""
+    import filelock  # slow to import, and most commands only read
+
+    private_directory(lock_file.parent)
+    try:
+        held = filelock.FileLock(lock_file, mode=0o600).acquire(timeout=LOCK_TIMEOUT)
+    except filelock.Timeout:
+        raise VaError(f"another process has held {lock_file} for {LOCK_TIMEOUT:g} s") from None
+    except OSError as error:
+        raise VaError(f"cannot lock {lock_file}: {error.strerror}") from None
+    with held:
+        yield
+
+
+@contextlib.contextmanager
+def editing_json(path: Path) -> Iterator[dict[str, Any]]:
+    """Edit one of va's own JSON files under a lock. It is rewritten only if it changed."""
+    with locked(path.with_name(f".{path.name}.lock")):
+        value = read_json_object(path) or {}
+        before = json.dumps(value)
+        yield value
+        if json.dumps(value) != before:
+            write_json(path, value)

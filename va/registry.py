@@ -1,0 +1,49 @@
+"""The agents that va knows, from `resources/agents.json`."""
+
+import functools
+
+from va.errors import VaError
+from va.files import read_json_object
+from va.paths import RESOURCES
+from va.schema import Schema
+
+
+class Agent(Schema):
+    id: str
+    name: str
+    description: str
+    aliases: list[str] = []
+    command: list[str] = []  # empty for a desktop app
+    resume_args: list[str] | None = None  # replace the command's arguments; "{id}" is filled in
+    desktop_app: str | None = None
+    companion: str | None = None  # the CLI whose project files a desktop app reads
+
+    def argv(self, resume_id: str | None = None) -> list[str]:
+        """The command line of a CLI agent."""
+        if not self.command:
+            raise VaError(
+                f"{self.name} is a desktop app and cannot run in a terminal session; "
+                f"use its CLI, {self.companion!r}"
+            )
+        if resume_id is None:
+            return list(self.command)
+        if self.resume_args is None:
+            raise VaError(f"{self.name} cannot resume a session by id")
+        if not resume_id or resume_id.startswith("-"):
+            raise VaError(f"{resume_id!r} is not a session id")
+        return [self.command[0], *(resume_id if arg == "{id}" else arg for arg in self.resume_args)]
+
+
+@functools.cache
+def all_agents() -> tuple[Agent, ...]:
+    path = RESOURCES / "agents.json"
+    return tuple(Agent.parse(entry, path) for entry in (read_json_object(path) or {})["agents"])
+
+
+def find_agent(name: str) -> Agent:
+    wanted = name.strip().lower()
+    for agent in all_agents():
+        if wanted == agent.id or wanted in agent.aliases:
+            return agent
+    known = ", ".join(agent.id for agent in all_agents())
+    raise VaError(f"unknown agent {name!r}; the agents are {known}")

@@ -1,0 +1,18 @@
+"""What the daemon's task tree hands to the HTTP edge."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import trio
+
+from va.server.credentials import Credentials
+from va.settings import LiveSettings
+
+
+@dataclass(frozen=True)
+class Services:
+    port: int
+    settings: LiveSettings
+    credentials: Credentials
+    nursery: trio.Nursery  # for a mount's lasting tasks, which must contain their own failures
+    stop: Callable[[], None]

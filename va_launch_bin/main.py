@@ -1,0 +1,2 @@
+def main() -> None:
+    raise SystemExit("va-launch: not available yet")
