@@ -29,7 +29,7 @@ def all_workspaces(settings: Settings) -> list[Path]:
 def add_workspace(text: str, *, make_default: bool = False) -> Path:
     path = existing_directory(text)
     with _editing() as (raw, settings):
-        known = [builtin_workspace(), *settings.workspaces]
+        known = [str(builtin_workspace()), *settings.workspaces]
         if not any(_same(path, entry) for entry in known):
             raw["workspaces"] = [*settings.workspaces, str(path)]
         if make_default:
