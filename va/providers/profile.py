@@ -1,0 +1,169 @@
+"""The schema of a provider profile. Unknown keys are ignored, and null means the default."""
+
+import re
+from typing import Annotated, Literal, Self, get_args
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
+from pydantic.alias_generators import to_camel
+
+from va.settings import Section
+
+ApiType = Literal["anthropic", "openai-chat", "openai-responses", "gemini"]
+API_TYPES: tuple[ApiType, ...] = get_args(ApiType)
+DIRECT = "direct"  # the profile id that means "the agent's own account"
+
+
+def is_profile_id(text: str) -> bool:
+    return re.fullmatch(r"[a-z0-9_-]{1,64}", text) is not None
+
+
+def _profile_id(text: str) -> str:
+    if not is_profile_id(text):
+        raise ValueError("should be 1 to 64 of a-z, 0-9, _ and -")
+    if text == DIRECT:
+        raise ValueError(f"{DIRECT!r} is reserved for launching with no profile")
+    return text
+
+
+def _one_line(text: str) -> str:
+    if not text.strip().isprintable():
+        raise ValueError("should be one line of printable text")
+    return text.strip()
+
+
+def _header_name(text: str) -> str:
+    if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]*", text.strip(), re.ASCII):
+        raise ValueError("is not an HTTP header name")
+    return text.strip().lower()
+
+
+def _header_value(text: str) -> str:
+    if not text.strip().isascii():
+        raise ValueError("should hold only ASCII characters")
+    return _one_line(text)
+
+
+def _base_url(text: str) -> str:
+    if text := _one_line(text):
+        try:
+            url = urlsplit(text)
+            valid = url.scheme in ("http", "https") and url.hostname and url.port != 0
+        except ValueError:
+            valid = False
+        if not valid or " " in text:
+            raise ValueError("should be a URL that starts with http:// or https://")
+        if "@" in url.netloc:
+            raise ValueError("should hold no user name or password; use an Authorization header")
+    return text
+
+
+Line = Annotated[str, AfterValidator(_one_line)]
+HeaderName = Annotated[str, AfterValidator(_header_name)]
+HeaderValue = Annotated[str, AfterValidator(_header_value)]
+
+
+class Capabilities(Section):
+    """None leaves the answer to the next level: model, then API type, then catalog."""
+
+    image_input: bool | None = None
+    file_input: bool | None = None
+    web_search: bool | None = None
+
+
+class Header(Section):
+    name: HeaderName
+    value: HeaderValue = Field(default="", repr=False)
+    enabled: bool = True
+
+
+class ModelConfig(Section):
+    id: Line
+    label: Line = ""
+    enabled: bool = True
+    context_window: int | None = Field(default=None, gt=0)
+    capabilities: Capabilities = Field(default_factory=Capabilities)
+
+
+class Override(Section):
+    endpoint_id: Line = ""
+    base_url: Annotated[str, AfterValidator(_base_url)] = ""
+    model: Line = ""
+    reasoning_effort: Line = ""
+    capabilities: Capabilities = Field(default_factory=Capabilities)
+
+
+class ApiConfig(Override):
+    enabled: bool = False
+    append_v1_path: bool | None = None
+    headers: list[Header] = []
+    models: list[ModelConfig] = []
+
+
+class DeepSeekSettings(Section):
+    thinking: bool = False
+    replay_reasoning_content: bool = False
+
+
+class ProviderSettings(Section):
+    deepseek: DeepSeekSettings = Field(default_factory=DeepSeekSettings)
+
+
+class _CamelCase(Section):
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True)
+
+
+class ModelAlias(_CamelCase):
+    upstream_model: Line = ""
+    fake_model_id: Line = ""
+    capabilities: Capabilities = Field(default_factory=Capabilities)
+
+
+class BridgeChoice(_CamelCase):
+    enabled: bool = True
+    target_api_type: ApiType | None = None
+    upstream_model: Line = ""
+    fake_model_id: Line = ""
+    models: list[ModelAlias] = []
+    headers: dict[HeaderName, HeaderValue] = Field(default={}, repr=False)
+
+
+class Connection(_CamelCase):
+    selected_api_type: ApiType | None = None
+    bridge: dict[ApiType, BridgeChoice] = {}
+
+
+class Credentials(Section):
+    api_key: HeaderValue = Field(default="", repr=False)
+
+
+class Profile(Section):
+    id: Annotated[str, AfterValidator(_profile_id)]
+    label: Line
+    provider: Line
+    auth_mode: Literal["api_key", "oauth_via_cli", "google_oauth"]
+    api_types: list[ApiType] = []
+    credentials: Credentials = Field(default_factory=Credentials)
+    overrides: dict[ApiType, Override] = {}
+    api_configs: dict[ApiType, ApiConfig] = {}
+    use_settings_proxy: bool = False
+    provider_settings: ProviderSettings = Field(default_factory=ProviderSettings)
+    connections: dict[str, Connection] = {}
+
+    @model_validator(mode="after")
+    def _has_an_api(self) -> Self:
+        if not self.enabled_api_types():
+            raise ValueError("no API type is enabled; list one in api_types")
+        return self
+
+    def enabled_api_types(self) -> list[ApiType]:
+        named = dict.fromkeys([*self.api_types, *self.api_configs])
+        configs = self.api_configs
+        return [name for name in named if name not in configs or configs[name].enabled]
+
+    def api_config(self, api_type: ApiType) -> ApiConfig:
+        """The entry of `api_configs`, with its gaps filled from `overrides`."""
+        config = self.api_configs.get(api_type) or ApiConfig()
+        override = self.overrides.get(api_type) or Override()
+        gaps = override.model_fields_set - config.model_fields_set
+        return config.model_copy(update={name: getattr(override, name) for name in gaps})
