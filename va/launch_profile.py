@@ -1,5 +1,6 @@
 """The launch profile, schema v1: what `va-launch` opens, and where profiles are saved."""
 
+import json
 import os
 from pathlib import Path
 from typing import Annotated, Any
@@ -36,7 +37,9 @@ class LaunchProfile(Schema):
     model_config = ConfigDict(extra="forbid", alias_generator=to_camel, validate_by_name=True)
 
     schema_url: str | None = Field(default=None, validation_alias="$schema", exclude=True)
-    schema_version: int | None = Field(default=1, strict=True, description="Always 1.")
+    schema_version: int | None = Field(
+        default=1, strict=True, json_schema_extra={"enum": [1, None]}
+    )
     agent: Text = Field(description="An agent's id or alias.")
     id: Text | None = None
     profile_id: Text | None = Field(default=None, description="Default: id, then the file's name.")
@@ -67,6 +70,12 @@ class LaunchProfile(Schema):
 
     def to_json(self) -> dict[str, Any]:
         return {"schemaVersion": 1} | self.model_dump(by_alias=True, exclude_defaults=True)
+
+
+def json_schema() -> str:
+    """The text of `resources/launch-profile.schema.json`."""
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return json.dumps(dialect | LaunchProfile.model_json_schema(), indent=2) + "\n"
 
 
 def load_profile(path: Path) -> LaunchProfile:

@@ -1,11 +1,25 @@
 """The agents that va knows, from `resources/agents.json`."""
 
 import functools
+from typing import Any, Literal
 
 from va.errors import VaError
 from va.files import read_json_object
 from va.paths import RESOURCES
 from va.schema import Schema
+
+
+class McpConfig(Schema):
+    """Where an agent finds a project's MCP servers, and the shape of an entry."""
+
+    files: list[str]  # the first that exists is used, else the first is created
+    section: str = "mcpServers"
+    command_is_array: bool = False
+    extra: dict[str, Any] = {}  # further keys of the entry
+    forward_env: str | None = None  # the key that lists the variables a server may inherit
+    new_file: dict[str, Any] = {}  # what the agent would itself add to a new file
+    # How the entry is passed when the file cannot hold it.
+    at_launch: Literal["mcp-config", "codex-config", "opencode-env", "pi-extension"] | None = None
 
 
 class Agent(Schema):
@@ -17,6 +31,10 @@ class Agent(Schema):
     resume_args: list[str] | None = None  # replace the command's arguments; "{id}" is filled in
     desktop_app: str | None = None
     companion: str | None = None  # the CLI whose project files a desktop app reads
+    launch_args: list[str] = []  # added by va-launch, as is launch_env
+    launch_env: dict[str, str] = {}
+    mcp: McpConfig | None = None
+    skill_file: str | None = None  # in the project; "{name}" is filled in
 
     def argv(self, resume_id: str | None = None) -> list[str]:
         """The command line of a CLI agent."""

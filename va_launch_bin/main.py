@@ -1,2 +1,67 @@
+"""The command line of va-launch."""
+
+import argparse
+import gc
+import os
+import sys
+from typing import NoReturn
+
+from va import __version__
+from va.errors import VaError
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise VaError(f"{message} (see `va-launch --help`)")
+
+
+def _parse(argv: list[str]) -> argparse.Namespace:
+    parser = _Parser(
+        prog="va-launch", description="Open a coding agent in your terminal.", allow_abbrev=False
+    )
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("--profile", metavar="NAME", help="a saved launch profile")
+    source.add_argument("--profile-path", metavar="FILE", help="a launch profile's file")
+    source.add_argument("--schema", action="store_true", help="print the profile's JSON Schema")
+    parser.add_argument("--dry-run", action="store_true", help="check and print the plan only")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument("--version", action="version", version=f"va-launch {__version__}")
+    return parser.parse_args(argv)
+
+
+def run(argv: list[str]) -> None:
+    args = _parse(argv)
+    # Imported here, so that --help does not wait for pydantic.
+    from va.launch_profile import find_profile, json_schema, load_profile
+    from va.paths import user_path
+    from va.settings import load_settings
+    from va_launch_bin.plan import make_plan
+    from va_launch_bin.report import report, warn
+    from va_launch_bin.terminals import this_system
+
+    if args.schema:
+        print(json_schema(), end="")
+        return
+    path = user_path(args.profile_path) if args.profile is None else find_profile(args.profile)
+    settings = load_settings()
+    plan = make_plan(load_profile(path), path.stem, settings, this_system())
+    if args.dry_run:
+        warn(plan)
+        report(plan, None, as_json=args.json)
+    else:
+        from va_launch_bin.launch import launch
+
+        launch(plan, settings, as_json=args.json)
+
+
 def main() -> None:
-    raise SystemExit("va-launch: not available yet")
+    gc.disable()  # a short run that makes little garbage: collecting only slows the imports
+    try:
+        run(sys.argv[1:])
+    except VaError as error:
+        print(f"va-launch: {error}", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:
+        os._exit(141)  # a normal exit would try to flush again

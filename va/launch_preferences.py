@@ -1,0 +1,67 @@
+"""The user's launch preferences: `agents.json` and `launcher.json`, then `launcher` in settings."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from va.files import read_json_object
+from va.paths import data_dir
+from va.registry import Agent
+from va.settings import Section, Settings, settings_path
+
+PATH_SCAN = "path_scan"
+
+
+class StoredExecutable(Section):
+    path: str
+    source: str | None = None  # PATH_SCAN marks va's cache; anything else is the user's choice
+
+
+class ExtraArgs(Section):
+    terminal: list[str] = []
+
+
+class AgentPreferences(Section):
+    executable: StoredExecutable | None = None
+    profile_id: str | None = None
+    workspace: str | None = None
+    launch_args: ExtraArgs = Field(default_factory=ExtraArgs)
+
+    @field_validator("executable", mode="before")
+    @classmethod
+    def _bare_path(cls, value: Any) -> Any:
+        return {"path": value} if isinstance(value, str) else value
+
+
+class _Preferences(Section):
+    terminal: str | None = None
+    agents: dict[str, AgentPreferences | None] = {}
+
+
+def agents_path() -> Path:
+    return data_dir() / "agents.json"
+
+
+def launcher_path() -> Path:
+    return data_dir() / "launcher.json"
+
+
+def preferred_terminal(settings: Settings) -> str | None:
+    sources = _sources(launcher_path(), settings).values()
+    return next((source.terminal for source in sources if source.terminal), None)
+
+
+def agent_preferences(agent: Agent, settings: Settings) -> dict[Path, AgentPreferences]:
+    """What each file says of `agent`, the weightier file first."""
+    return {
+        path: found
+        for path, source in _sources(agents_path(), settings).items()
+        for name in (*agent.aliases, agent.id)
+        if (found := source.agents.get(name))
+    }
+
+
+def _sources(own_file: Path, settings: Settings) -> dict[Path, _Preferences]:
+    raw = {own_file: read_json_object(own_file), settings_path(): settings.launcher}
+    return {path: _Preferences.parse(value, path) for path, value in raw.items() if value}

@@ -1,0 +1,47 @@
+"""The launch script for Linux and macOS. It must also run under bash 3.2, which macOS ships."""
+
+import os
+from shlex import join, quote
+
+from va_launch_bin.plan import Plan
+
+_REPAIR_TERMINAL = """\
+case "${TERM:-dumb}" in dumb) export TERM=xterm-256color ;; esac
+export COLORTERM="${COLORTERM:-truecolor}" CLICOLOR="${CLICOLOR:-1}"\
+"""
+_APP_IS_RUNNING = """\
+running() {
+    [ "$(osascript -e 'on run argv' -e 'application (item 1 of argv) is running' \\
+        -e 'end run' -- %s 2>/dev/null)" = true ]
+}
+for _ in {1..60}; do running && break; sleep 0.5; done\
+"""
+
+
+def render(plan: Plan) -> bytes:
+    # Deleting the script tells va-launch that it runs. If va-launch was first, it has given up.
+    lines = ["#!/usr/bin/env bash", 'rm -- "$0" || exit']
+    if plan.cleanup_paths:
+        paths = join(map(str, plan.cleanup_paths))
+        # bash runs this trap also when the window is closed.
+        lines.append(f'clean() {{ for path in {paths}; do rm -df -- "$path"; done; }}')
+        lines.append("trap clean EXIT")
+    if plan.in_new_window:
+        lines.append(f"printf '\\033]0;%s\\007%s\\n' {join([plan.title, plan.shown_label])}")
+        lines.append(_REPAIR_TERMINAL)
+    lines.append(f"cd -- {quote(str(plan.workspace))} || exit")
+
+    start = [
+        f"unset {join(plan.stale_variables)}",
+        *(f"export {name}={quote(value)}" for name, value in plan.env.items()),
+        f"exec {join(plan.argv)}",
+    ]
+    if plan.cleanup_paths or plan.app_probe:
+        lines += ["(", *start, ") || exit"]
+    else:
+        lines += start
+    if plan.app_probe:
+        lines.append(_APP_IS_RUNNING % quote(plan.app_probe))
+        if plan.cleanup_paths:
+            lines.append("while running; do sleep 2; done")
+    return os.fsencode("\n".join(lines) + "\n")

@@ -1,0 +1,139 @@
+"""Validation: from a launch profile to a plan. Nothing here writes or starts anything."""
+
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from va import caller
+from va.errors import VaError
+from va.launch_preferences import preferred_terminal
+from va.launch_profile import LaunchProfile
+from va.paths import existing_directory, user_path
+from va.registry import Agent, find_agent
+from va.settings import Settings
+from va_launch_bin.command import Command, resolve_command
+from va_launch_bin.terminals import CURRENT, System, Terminal, choose_terminal
+
+_MACOS_ENV = {"DISABLE_AUTO_UPDATE": "true", "DISABLE_UPDATE_PROMPT": "true"}
+_BASH_READ_ONLY = {"BASHOPTS", "BASH_VERSINFO", "EUID", "PPID", "SHELLOPTS", "UID"}
+_LINUX_STRING_BYTES = 128 * 1024
+_WINDOWS_COMMAND_CHARACTERS = 32_000
+
+
+class Plan(NamedTuple):
+    system: System
+    agent: Agent
+    profile: LaunchProfile
+    profile_id: str | None
+    terminal: Terminal
+    workspace: Path
+    command: Command
+    args: list[str]
+    env: dict[str, str]
+    cleanup_paths: list[Path]
+    label: str
+    app_probe: str | None
+    warnings: list[str]
+
+    @property
+    def argv(self) -> list[str]:
+        opens_app = self.system == "macOS" and Path(self.command.argv[0]).name == "open"
+        needs_marker = opens_app and self.args and "--args" not in (*self.command.argv, *self.args)
+        return [*self.command.argv, *(["--args"] if needs_marker else []), *self.args]
+
+    @property
+    def in_new_window(self) -> bool:
+        return self.terminal.id != CURRENT
+
+    @property
+    def shown_label(self) -> str:
+        """The label, without the characters that would drive a terminal."""
+        return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", self.label)
+
+    @property
+    def title(self) -> str:
+        return "VibeAround - " + " ".join(self.shown_label.split())
+
+    @property
+    def stale_variables(self) -> list[str]:
+        """What describes the process that ran va-launch, and would mislead the new agent."""
+        names = {*caller.VARIABLES.values(), *caller.AGENT_SESSION_VARIABLES.values()}
+        if self.in_new_window:
+            return sorted(names | {"CLAUDECODE", "NO_COLOR", "TMUX", "TMUX_PANE"})
+        return sorted(names - {caller.TERMINAL_SESSION_VARIABLE})
+
+
+def make_plan(
+    profile: LaunchProfile, file_stem: str | None, settings: Settings, system: System
+) -> Plan:
+    agent = find_agent(profile.agent)
+    workspace = _workspace(profile.workspace or ".")
+    command = resolve_command(profile, agent, workspace, settings, system)
+    terminal = choose_terminal(profile.terminal or preferred_terminal(settings), system)
+
+    args = profile.args.native
+    if command.is_agent_cli and not set(agent.launch_args) <= {*command.argv, *args}:
+        args = [*agent.launch_args, *args]
+    env = agent.launch_env | (_MACOS_ENV if system == "macOS" else {}) | profile.env
+    skipped = [name for name in env if not _can_export(name, system)]
+    warnings = [f"env: {name!r} is skipped, because a shell cannot set it" for name in skipped]
+
+    probes = {"macOS": profile.macos_app_probe, "Windows": profile.windows_process_probe}
+    profile_id = profile.profile_id or profile.id or file_stem
+    plan = Plan(
+        system=system,
+        agent=agent,
+        profile=profile,
+        profile_id=profile_id,
+        terminal=terminal,
+        workspace=workspace,
+        command=command,
+        args=args,
+        env={name: value for name, value in env.items() if name not in skipped},
+        cleanup_paths=[
+            user_path(workspace / os.path.expanduser(path))
+            for path in filter(None, profile.cleanup_paths)
+        ],
+        label=profile.window_label or profile_id or f"{agent.id} launch",
+        app_probe=(probes[system] or agent.desktop_app) if system in probes else None,
+        warnings=[*warnings, *filter(None, [command.warning])],
+    )
+    _check_passable(plan)
+    return plan
+
+
+def _workspace(text: str) -> Path:
+    try:
+        path = existing_directory(text).resolve()
+    except VaError as error:
+        raise VaError(f"workspace: {error}") from None
+    except FileNotFoundError:
+        raise VaError("workspace: the current directory has been deleted") from None
+    if not os.access(path, os.X_OK):
+        raise VaError(f"workspace: no permission to enter {str(path)!r}")
+    return path
+
+
+def _can_export(name: str, system: System) -> bool:
+    if system == "Windows":
+        return bool(name) and "=" not in name
+    return name.isascii() and name.isidentifier() and name not in _BASH_READ_ONLY
+
+
+def _check_passable(plan: Plan) -> None:
+    """Refuse here what would otherwise fail in a window that closes at once."""
+    if plan.system == "Windows":
+        if sum(len(arg) + 3 for arg in plan.argv) > _WINDOWS_COMMAND_CHARACTERS:
+            raise VaError(f"the command is over {_WINDOWS_COMMAND_CHARACTERS} characters long")
+        program = plan.argv[0]
+        is_batch = program.lower().endswith((".cmd", ".bat"))
+        if is_batch and any(set(arg) & set('"%!^&|<>\r\n') for arg in plan.argv[1:]):
+            raise VaError(
+                f"{program} is a batch file, so cmd.exe would interpret the arguments; "
+                "set executablePath to the program that it runs"
+            )
+    elif plan.system == "Linux":
+        strings = [*plan.argv, *(f"{name}={value}" for name, value in plan.env.items())]
+        if any(len(os.fsencode(text)) >= _LINUX_STRING_BYTES for text in strings):
+            raise VaError("an argument or env value is over 128 KiB, the most that Linux passes")

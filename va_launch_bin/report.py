@@ -1,0 +1,61 @@
+"""What va-launch prints."""
+
+import json
+import shlex
+import sys
+from pathlib import Path
+
+from va_launch_bin.plan import Plan
+from va_launch_bin.redaction import Redactor
+
+
+def warn(plan: Plan) -> None:
+    for warning in plan.warnings:
+        print(f"va-launch: warning: {_printable(warning)}", file=sys.stderr, flush=True)
+
+
+def report(plan: Plan, script: Path | None, *, as_json: bool) -> None:
+    """Describe a launch, or with no `script` a dry run."""
+    status = "launched" if script else "dry-run"
+    hide = Redactor(plan.env)
+    argv, split = hide.argv(plan.argv), len(plan.command.argv)
+    if as_json:
+        shown = {
+            "agent": plan.agent.id,
+            "profileId": plan.profile_id,
+            "launchTarget": plan.profile.launch_target,
+            "terminal": plan.terminal.id,
+            "command": shlex.join(argv[:split]),
+            "args": argv[split:],
+            "windowsExecutablePath": plan.profile.windows_executable_path,
+            "workspace": str(plan.workspace),
+            "env": hide.env(plan.env),
+            "cleanupPaths": list(map(str, plan.cleanup_paths)),
+            "windowLabel": plan.label,
+            "macosAppProbe": plan.profile.macos_app_probe,
+            "windowsProcessProbe": plan.profile.windows_process_probe,
+        }
+        reply = {
+            "status": status,
+            "plan": {key: value for key, value in shown.items() if value is not None},
+            **({"scriptPath": str(script)} if script else {}),
+            "warnings": plan.warnings,
+        }
+        print(json.dumps(reply, indent=2), flush=True)
+        return
+    lines = [
+        f"status: {status}",
+        f"command: {shlex.join(argv)}",
+        f"workspace: {plan.workspace}",
+        f"terminal: {plan.terminal.id}",
+    ]
+    if script:
+        lines.append(f"script: {script}")
+    else:
+        lines += [f"env: {name}={value}" for name, value in hide.env(plan.env).items()]
+        lines += [f"cleanup: {path}" for path in plan.cleanup_paths]
+    print("\n".join(map(_printable, lines)), flush=True)
+
+
+def _printable(text: str) -> str:
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

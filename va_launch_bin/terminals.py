@@ -1,0 +1,98 @@
+"""The terminals that va-launch can open, and the choice among them."""
+
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from va.errors import VaError
+
+System = Literal["Linux", "macOS", "Windows"]
+CURRENT = "current"
+
+_POWERSHELL_FLAGS = ("-ExecutionPolicy", "Bypass", "-NoExit", "-File")
+_LINUX = {
+    "gnome-terminal": ("gnome-terminal", "--"),
+    "konsole": ("konsole", "-e"),
+    "xfce4-terminal": ("xfce4-terminal", "--execute"),
+    "kitty": ("kitty",),
+    "alacritty": ("alacritty", "-e"),
+    "wezterm": ("wezterm", "start", "--"),
+    "xterm": ("xterm", "-e"),
+}
+# For each id, the commands to try; the script's path follows. The first id is the default.
+_COMMANDS: dict[System, dict[str, list[tuple[str, ...]]]] = {
+    "Linux": {
+        "system-terminal": [
+            ("xdg-terminal-exec",),
+            ("x-terminal-emulator", "-e"),
+            *_LINUX.values(),
+        ],
+        **{name: [command] for name, command in _LINUX.items()},
+        CURRENT: [("bash",)],
+    },
+    "macOS": {
+        "terminal": [("open", "-a", "Terminal")],
+        "iterm2": [("open", "-a", "iTerm")],
+        CURRENT: [("bash",)],
+    },
+    "Windows": {
+        "powershell": [("powershell.exe", *_POWERSHELL_FLAGS)],
+        "powershell-7": [("pwsh.exe", *_POWERSHELL_FLAGS)],
+        "windows-terminal-powershell": [("wt.exe", "powershell.exe", *_POWERSHELL_FLAGS)],
+        "windows-terminal-powershell-7": [("wt.exe", "pwsh.exe", *_POWERSHELL_FLAGS)],
+        CURRENT: [(shell, *_POWERSHELL_FLAGS) for shell in ("pwsh.exe", "powershell.exe")],
+    },
+}
+_ALIASES = {"pwsh": "powershell-7"}
+_USE_CURRENT = f"the terminal {CURRENT!r} runs the agent right here"
+
+
+class Terminal(NamedTuple):
+    id: str
+    commands: list[tuple[str, ...]]  # the installed ones, best first
+
+
+def this_system() -> System:
+    systems: dict[str, System] = {"darwin": "macOS", "win32": "Windows"}
+    return systems.get(sys.platform, "Linux")
+
+
+def choose_terminal(wanted: str | None, system: System) -> Terminal:
+    known = _COMMANDS[system]
+    name = (wanted or next(iter(known))).strip().lower()
+    name = _ALIASES.get(name, name)
+    if name not in known:
+        owner = next((other for other, ids in _COMMANDS.items() if name in ids), None)
+        problem = f"is for {owner}" if owner else "is unknown"
+        raise VaError(f"the terminal {wanted!r} {problem}; on {system}, use {', '.join(known)}")
+
+    installed = [command for command in known[name] if all(map(shutil.which, _programs(command)))]
+    tried = ", ".join(program for command in known[name] for program in _programs(command))
+    problems = [] if installed else ["no terminal is installed"]
+    has_display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    if system == "Linux" and name != CURRENT and not has_display:
+        problems.append("there is no display (neither DISPLAY nor WAYLAND_DISPLAY is set)")
+    if problems:
+        hint = "" if name == CURRENT else f"; {_USE_CURRENT}"
+        raise VaError(f"cannot open {name} (tried {tried}): {', and '.join(problems)}{hint}")
+    if system != "Windows" and not shutil.which("bash"):
+        raise VaError("bash is not on PATH, and the launch script needs it")
+    return Terminal(name, installed)
+
+
+def terminal_argv(command: tuple[str, ...], script: Path, title: str, *, stay: bool) -> list[str]:
+    """`command`, running `script`. With `stay`, PowerShell stays open afterwards."""
+    program, *args = [word for word in command if stay or word != "-NoExit"]
+    if args[-1:] == ["-e"] and re.search(r"[^\w./-]", str(script)):
+        args.append("bash")  # some terminals split a lone argument of -e as a shell would
+    args.append(str(script))
+    if program == "wt.exe":  # it reads a bare semicolon as the start of another command
+        args = [arg.replace(";", r"\;") for arg in ("new-tab", "--title", title, *args)]
+    return [shutil.which(program) or program, *args]
+
+
+def _programs(command: tuple[str, ...]) -> tuple[str, ...]:
+    return command[:2] if command[0] == "wt.exe" else command[:1]
