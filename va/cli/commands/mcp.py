@@ -1,5 +1,25 @@
+"""`va mcp`: the daemon's MCP tools over standard input and output."""
+
+import os
+import sys
+
+from va.cli.invocation import Invocation
 from va.cli.parsing import Commands
 
 
 def register(commands: Commands) -> None:
-    pass
+    parser = commands.add("mcp", _relay, "serve the daemon's MCP tools on stdin and stdout")
+    parser.add_argument("--data-dir", metavar="DIR", help="the daemon's data directory")
+    parser.add_argument(
+        "--installed-for", metavar="AGENT", help="marks an entry that va installed and may remove"
+    )
+
+
+def _relay(invocation: Invocation) -> None:
+    from va.caller import Caller
+    from va.cli.mcp_relay import Relay
+
+    args = invocation.args
+    if args.data_dir:
+        os.environ["VIBEAROUND_DATA_DIR"] = args.data_dir
+    Relay(Caller.of_this_process(args.installed_for), sys.stdout.buffer).run(sys.stdin.buffer)

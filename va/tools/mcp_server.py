@@ -1,0 +1,74 @@
+"""The tools as an MCP server. The SDK takes a second to import, so import this off the loop."""
+
+import logging
+from typing import Any
+
+import mcp_types as types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel.server import Server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.shared.exceptions import MCPError
+from starlette.types import Receive, Scope, Send
+
+from va import __version__
+from va.caller import HEADER, Caller
+from va.errors import VaError
+from va.settings import LiveSettings
+from va.tools import TOOLS
+from va.tools.tool import Call
+
+_log = logging.getLogger(__name__)
+logging.getLogger("mcp").setLevel(logging.WARNING)  # it logs three lines for every request
+
+
+class McpServer:
+    """An ASGI app. It keeps no sessions, so clients never notice that the daemon restarted."""
+
+    def __init__(self, settings: LiveSettings) -> None:
+        self._settings = settings
+        self._tools = {tool.name: tool for tool in TOOLS}
+        self._listing = [
+            types.Tool(
+                name=tool.name,
+                description=tool.description,
+                input_schema=tool.arguments.model_json_schema(),
+            )
+            for tool in TOOLS
+        ]
+        self._server: Server[Any] = Server(
+            "vibearound", version=__version__, on_list_tools=self._list, on_call_tool=self._call
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # A manager for each request, so that the request owns its tasks and its failures.
+        manager = StreamableHTTPSessionManager(self._server, json_response=True, stateless=True)
+        async with manager.run():
+            await manager.handle_request(scope, receive, send)
+
+    async def _list(self, context: object, params: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=self._listing)
+
+    async def _call(
+        self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        tool = self._tools.get(params.name)
+        if tool is None:
+            raise MCPError(types.INVALID_PARAMS, f"unknown tool {params.name!r}")
+        try:
+            arguments = tool.arguments.parse(params.arguments or {}, tool.name)
+        except VaError as error:
+            raise MCPError(types.INVALID_PARAMS, str(error)) from None
+        header = context.request.headers.get(HEADER, "") if context.request else ""
+        call = Call(Caller.from_header(header), params.meta or {}, self._settings)
+        try:
+            return _result(await tool.run(call, arguments), failed=False)
+        except VaError as error:
+            return _result(str(error), failed=True)
+        except Exception:
+            _log.exception("the tool %s failed", tool.name)
+            return _result(f"{tool.name} hit a bug in va; see the daemon's log", failed=True)
+
+
+def _result(text: str, *, failed: bool) -> types.CallToolResult:
+    valid = text.encode(errors="backslashreplace").decode()  # a path need not be UTF-8
+    return types.CallToolResult(content=[types.TextContent(text=valid)], is_error=failed)

@@ -1,0 +1,37 @@
+"""What a tool is made of."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar, get_type_hints
+
+from va.caller import Caller
+from va.schema import Schema
+from va.settings import LiveSettings
+
+A = TypeVar("A", bound=Schema)
+
+
+@dataclass(frozen=True)
+class Call:
+    """What a tool gets besides its arguments."""
+
+    caller: Caller
+    meta: Mapping[str, Any]  # the request's `_meta`
+    settings: LiveSettings
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    arguments: type[Schema]
+    run: Callable[[Call, Any], Awaitable[str]]
+
+
+def tool(run: Callable[[Call, A], Awaitable[str]]) -> Tool:
+    """Make a tool of `async def name(call: Call, arguments: SomeSchema) -> str`.
+
+    The model reads the docstring, the schema, the result, and the message of a `VaError`.
+    """
+    return Tool(run.__name__, inspect.getdoc(run) or "", get_type_hints(run)["arguments"], run)
