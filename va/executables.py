@@ -93,7 +93,7 @@ def run_command(program: Path, search_path: str) -> list[str]:
         target = program.parent.joinpath(*shim[1].split("\\"))
         if target.suffix.lower() == ".exe":
             return [str(target)]
-        if "node" in head and (node := _scan("node", f"{program.parent}{os.pathsep}{search_path}")):
+        if node := _scan("node", f"{program.parent}{os.pathsep}{search_path}"):
             return [str(node), str(target)]
     if shebang := _NODE_SHEBANG.match(head):
         prefixes = [

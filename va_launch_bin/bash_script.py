@@ -5,6 +5,7 @@ from shlex import join, quote
 
 from va_launch_bin.plan import Plan
 
+_DELETE = 'rm -f -- "$path" 2>/dev/null || rmdir -- "$path"'
 _REPAIR_TERMINAL = """\
 case "${TERM:-dumb}" in dumb) export TERM=xterm-256color ;; esac
 export COLORTERM="${COLORTERM:-truecolor}" CLICOLOR="${CLICOLOR:-1}"\
@@ -24,8 +25,7 @@ def render(plan: Plan) -> bytes:
     if plan.cleanup_paths:
         paths = join(map(str, plan.cleanup_paths))
         # bash runs this trap also when the window is closed.
-        lines.append(f'clean() {{ for path in {paths}; do rm -df -- "$path"; done; }}')
-        lines.append("trap clean EXIT")
+        lines += [f"clean() {{ for path in {paths}; do {_DELETE}; done; }}", "trap clean EXIT"]
     if plan.in_new_window:
         lines.append(f"printf '\\033]0;%s\\007%s\\n' {join([plan.title, plan.shown_label])}")
         lines.append(_REPAIR_TERMINAL)

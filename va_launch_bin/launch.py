@@ -1,25 +1,49 @@
 """Carrying out a plan."""
 
+import os
+
+from va import integrations
 from va.errors import VaError
 from va.executables import remember_executable
 from va.settings import Settings
+from va_launch_bin.daemon_probe import daemon_is_up
 from va_launch_bin.plan import Plan
 from va_launch_bin.report import report, warn
 from va_launch_bin.spawn import open_window, run_here, write_script
 
 
 def launch(plan: Plan, settings: Settings, *, as_json: bool) -> None:
-    if plan.command.scanned:
-        try:
+    # Neither the cache nor the integrations are worth a failed launch.
+    try:
+        plan = _with_integrations(plan, settings)
+        if plan.command.scanned:
             remember_executable(plan.agent, plan.command.scanned)
-        except VaError as error:
-            plan.warnings.append(str(error))
+    except VaError as error:
+        plan.warnings.append(str(error))
     warn(plan)
 
     script = write_script(plan)
     if plan.in_new_window:
         open_window(plan, script)
-    if plan.in_new_window or as_json:
         report(plan, script, as_json=as_json)
-    if not plan.in_new_window:
+    else:
+        if as_json:  # otherwise standard output is the agent's alone
+            report(plan, script, as_json=True)
         run_here(plan, script)
+
+
+def _with_integrations(plan: Plan, settings: Settings) -> Plan:
+    if not daemon_is_up():
+        return plan._replace(warnings=plan.warnings + integrations.remove(plan.workspace))
+    added = integrations.install(
+        plan.agent,
+        plan.workspace,
+        settings,
+        os.environ | plan.env,
+        takes_flags=plan.command.is_agent_cli,
+    )
+    return plan._replace(
+        args=added.args + plan.args,
+        env=plan.env | added.env,
+        warnings=plan.warnings + added.warnings,
+    )

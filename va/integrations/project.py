@@ -1,0 +1,126 @@
+"""Careful access to a project's files, and the record of what va made there."""
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from va.errors import VaError
+from va.files import locked, read_json_object, write_atomic, write_json
+from va.integrations.git import Repository, find_repository
+from va.paths import data_dir
+
+MAX_FILE_BYTES = 1024 * 1024
+
+
+def state_directory() -> Path:
+    return data_dir() / "integrations"
+
+
+class Project:
+    """Never writes outside the workspace or to a tracked file, and hides new files from git."""
+
+    def __init__(self, root: Path, made: set[str]) -> None:
+        self.root = root
+        self.made = made  # paths of files and folders, and `path#part` for parts of files
+        # There, a project's config files are the agents' global ones.
+        self.is_home = root == Path.home().resolve()
+
+    def locate(self, relative: str | Path) -> Path:
+        """Where `relative` really is, once links are followed."""
+        if self.is_home:
+            raise VaError(f"{self.root} is your home, where va leaves the agents' settings alone")
+        path = Path(os.path.realpath(self.root / relative))
+        inside = path.parent.is_relative_to(self.root)
+        if not inside or ".git" in (part.lower() for part in path.relative_to(self.root).parts):
+            raise VaError(f"{self.root / relative} leads outside the workspace's files, to {path}")
+        return path
+
+    def read(self, path: Path) -> str | None:
+        """The text, with its BOM, line ends and stray bytes kept; None if there is no file."""
+        if not os.path.lexists(path):
+            return None
+        if not os.path.isfile(path) or path.stat().st_size > MAX_FILE_BYTES:
+            raise VaError(f"{path} is not a file of at most {MAX_FILE_BYTES >> 20} MiB")
+        try:
+            return path.read_bytes().decode(errors="surrogateescape")
+        except OSError as error:
+            raise VaError(f"cannot read {path}: {error.strerror}") from None
+
+    def write(self, path: Path, text: str) -> None:
+        repository = self._check_changeable(path)
+        data = text.encode(errors="surrogateescape")
+        if path.exists():
+            write_atomic(path, data)
+            return
+        self.made.add(str(path))
+        try:
+            if repository:
+                repository.exclude(path)
+                if not repository.ignores(path):
+                    raise VaError(f"a .gitignore rule would make {path} show in git status")
+            for folder in reversed(self._folders(path)):
+                if not folder.is_dir():
+                    folder.mkdir()
+                    self.made.add(str(folder))
+            write_atomic(path, data, mode=0o644)
+        except (VaError, OSError) as error:
+            self.forget(path)
+            raise VaError(str(error)) from None
+
+    def delete(self, path: Path) -> None:
+        self._check_changeable(path)
+        self.adopt(path)
+        path.unlink()
+        self.forget(path)
+
+    def adopt(self, path: Path) -> None:
+        """Claim a file that va made but has no record of, as when the project has been moved."""
+        if str(path) not in self.made:
+            self.made.update(map(str, [path, *self._folders(path)]))
+
+    def set_hidden(self, path: Path, hidden: bool) -> None:
+        """Hide a file from git while all of it is va's, and no longer."""
+        if repository := find_repository(path, self.made):
+            (repository.exclude if hidden else repository.include)(path)
+
+    def forget(self, path: Path) -> None:
+        """Drop every claim on `path`, and the folders that were made only for it."""
+        if str(path) in self.made:
+            self.set_hidden(path, False)
+        self.made -= {item for item in self.made if f"{item}#".startswith(f"{path}#")}
+        for folder in self._folders(path):
+            if str(folder) in self.made:
+                with contextlib.suppress(OSError):
+                    folder.rmdir()
+                if not folder.exists():
+                    self.made.remove(str(folder))
+
+    def _folders(self, path: Path) -> list[Path]:
+        return [folder for folder in path.parents if self.root in folder.parents]
+
+    def _check_changeable(self, path: Path) -> Repository | None:
+        repository = find_repository(path, self.made)
+        if repository and repository.tracks(path):
+            raise VaError(f"{path} is tracked by git")
+        if os.path.exists(path) and not path.stat().st_mode & 0o200:
+            raise VaError(f"{path} is read-only")
+        return repository
+
+
+@contextlib.contextmanager
+def open_project(workspace: Path) -> Iterator[Project]:
+    root = Path(os.path.realpath(workspace))
+    record = state_directory() / f"{hashlib.sha256(os.fsencode(root)).hexdigest()[:32]}.json"
+    # One lock for all projects, since several can share a repository's exclude file.
+    with locked(state_directory() / ".lock"):
+        before = set((read_json_object(record) or {}).get("made", []))
+        project = Project(root, set(before))
+        try:
+            yield project
+        finally:
+            if not project.made:
+                record.unlink(missing_ok=True)
+            elif project.made != before:
+                write_json(record, {"workspace": str(root), "made": sorted(project.made)})
