@@ -67,7 +67,7 @@ class _ConfigFile:
         if self._is_toml:
             return not toml.remove(text, [self._config.section, NAME]).strip()
         return (
-            self._others in ({}, self._config.new_file)
+            all(key.startswith("$") for key in self._others)  # agents add $schema and $version
             and all(is_managed(name, entry) for name, entry in self.servers.items())
             and not jsonc.has_comments(text)
         )
