@@ -44,7 +44,7 @@ def find_executable(agent: Agent, settings: Settings, search_path: str) -> Found
     for executable in stored.values():
         if os.path.isabs(executable.path) and shutil.which(executable.path):
             return Found(Path(executable.path), False)
-    if path := _scan(agent.argv()[0], search_path):
+    if path := scan_path(agent.argv()[0], search_path):
         return Found(path, True)
     raise VaError(
         f"{agent.name} is not installed: no {agent.command[0]!r} on PATH; install it, "
@@ -68,7 +68,7 @@ def remember_executable(agent: Agent, path: Path) -> None:
 def find_program(text: str, directory: Path, search_path: str, origin: str) -> Path:
     """The program that the user named at `origin`: a bare name, or a path from `directory`."""
     if not os.path.dirname(text):
-        if path := _scan(text, search_path):
+        if path := scan_path(text, search_path):
             return path
         raise VaError(f"{origin}: no {text!r} on PATH")
     path = user_path(directory / os.path.expanduser(text))
@@ -93,7 +93,7 @@ def run_command(program: Path, search_path: str) -> list[str]:
         target = program.parent.joinpath(*shim[1].split("\\"))
         if target.suffix.lower() == ".exe":
             return [str(target)]
-        if node := _scan("node", f"{program.parent}{os.pathsep}{search_path}"):
+        if node := scan_path("node", f"{program.parent}{os.pathsep}{search_path}"):
             return [str(node), str(target)]
     if shebang := _NODE_SHEBANG.match(head):
         prefixes = [
@@ -101,12 +101,12 @@ def run_command(program: Path, search_path: str) -> list[str]:
             for parent in program.resolve().parents
             if parent.match("lib/node_modules")
         ]
-        if node := _scan("node", os.pathsep.join(map(str, [*prefixes, program.parent]))):
+        if node := scan_path("node", os.pathsep.join(map(str, [*prefixes, program.parent]))):
             return [str(node), *shebang[1].split(), str(program)]
     return [str(program)]
 
 
-def _scan(name: str, search_path: str) -> Path | None:
+def scan_path(name: str, search_path: str) -> Path | None:
     # Neither a relative entry nor Windows' habit of looking in the current directory may let a
     # cloned project supply the program.
     suffixes = os.environ.get("PATHEXT", "").lower().split(";") if os.name == "nt" else []

@@ -18,7 +18,7 @@ START_PROCESS = "Start-Process"
 
 class Command(NamedTuple):
     argv: list[str]  # without the profile's `args.native`
-    is_agent_cli: bool = False  # so it understands the agent's flags
+    takes_flags: bool = False  # the agent's own flags may be added to it
     scanned: Path | None = None  # a hit on the PATH, to remember
     warning: str | None = None
 
@@ -58,7 +58,8 @@ def resolve_command(
         # A command of the user's own keeps its flags, and gains only those that name the session.
         resume = agent.argv(session)[1:]
         args = [*resume[: resume.index(session) + 1], *args] if words else resume
-    return Command([*run_command(program, search_path), *args], is_agent_cli, scanned, warning)
+    takes_flags = is_agent_cli and "--" not in args
+    return Command([*run_command(program, search_path), *args], takes_flags, scanned, warning)
 
 
 def _desktop_app(

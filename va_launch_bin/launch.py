@@ -40,7 +40,7 @@ def _with_integrations(plan: Plan, settings: Settings) -> Plan:
         plan.workspace,
         settings,
         os.environ | plan.env,
-        takes_flags=plan.command.is_agent_cli,
+        takes_flags=plan.command.takes_flags,
     )
     return plan._replace(
         args=added.args + plan.args,

@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import io
 import os
 import sys
 from typing import NoReturn
@@ -56,12 +57,14 @@ def run(argv: list[str]) -> None:
 
 def main() -> None:
     gc.disable()  # a short run that makes little garbage: collecting only slows the imports
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         run(sys.argv[1:])
-    except VaError as error:
+    except BrokenPipeError:
+        os._exit(141)  # a normal exit would try to flush again
+    except (VaError, OSError) as error:
         print(f"va-launch: {error}", file=sys.stderr)
         sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)
-    except BrokenPipeError:
-        os._exit(141)  # a normal exit would try to flush again

@@ -73,7 +73,7 @@ def make_plan(
     terminal = choose_terminal(profile.terminal or preferred_terminal(settings), system)
 
     args = profile.args.native
-    if command.is_agent_cli and not set(agent.launch_args) <= {*command.argv, *args}:
+    if command.takes_flags and not set(agent.launch_args) <= {*command.argv, *args}:
         args = [*agent.launch_args, *args]
     env = agent.launch_env | (_MACOS_ENV if system == "macOS" else {}) | profile.env
     skipped = [name for name in env if not _can_export(name, system)]

@@ -2,12 +2,12 @@
 
 import os
 import re
-import shutil
 import sys
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from va.errors import VaError
+from va.executables import scan_path
 
 System = Literal["Linux", "macOS", "Windows"]
 CURRENT = "current"
@@ -69,7 +69,7 @@ def choose_terminal(wanted: str | None, system: System) -> Terminal:
         problem = f"is for {owner}" if owner else "is unknown"
         raise VaError(f"the terminal {wanted!r} {problem}; on {system}, use {', '.join(known)}")
 
-    installed = [command for command in known[name] if all(map(shutil.which, _programs(command)))]
+    installed = [command for command in known[name] if all(map(_which, _programs(command)))]
     tried = ", ".join(program for command in known[name] for program in _programs(command))
     problems = [] if installed else ["no terminal is installed"]
     has_display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
@@ -78,7 +78,7 @@ def choose_terminal(wanted: str | None, system: System) -> Terminal:
     if problems:
         hint = "" if name == CURRENT else f"; {_USE_CURRENT}"
         raise VaError(f"cannot open {name} (tried {tried}): {', and '.join(problems)}{hint}")
-    if system != "Windows" and not shutil.which("bash"):
+    if system != "Windows" and not _which("bash"):
         raise VaError("bash is not on PATH, and the launch script needs it")
     return Terminal(name, installed)
 
@@ -91,7 +91,11 @@ def terminal_argv(command: tuple[str, ...], script: Path, title: str, *, stay: b
     args.append(str(script))
     if program == "wt.exe":  # it reads a bare semicolon as the start of another command
         args = [arg.replace(";", r"\;") for arg in ("new-tab", "--title", title, *args)]
-    return [shutil.which(program) or program, *args]
+    return [str(_which(program) or program), *args]
+
+
+def _which(name: str) -> Path | None:
+    return scan_path(name, os.environ.get("PATH", os.defpath))
 
 
 def _programs(command: tuple[str, ...]) -> tuple[str, ...]:

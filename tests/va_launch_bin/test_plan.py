@@ -132,6 +132,7 @@ def test_what_cannot_be_launched_is_named(agent, profile, change, message):
         ({"agent": "codex", "sessionId": "7"}, ["codex", "resume", "7", *QUIET]),
         ({"agent": "codex", "args": {"native": ["x", *QUIET]}}, ["codex", "x", *QUIET]),
         ({"agent": "codex", "command": "sh -c '$x *' \"\""}, ["sh", "-c", "$x *", ""]),
+        ({"agent": "codex", "command": "codex -- hello"}, ["codex", "--", "hello"]),
         ({"executablePath": "~/my tools/pi", "sessionId": "7"}, ["pi", "--session", "7"]),
         ({"command": "pi -v", "sessionId": "7"}, ["pi", "--session", "7", "-v"]),
         ({"command": "pi --session 7", "sessionId": "7"}, ["pi", "--session", "7"]),
