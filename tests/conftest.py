@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.daemon import running_daemon
+
 KEPT_VARIABLES = ("CI", "PATH", "SYSTEMROOT", "TMPDIR")
 
 
@@ -29,3 +31,10 @@ def data_dir(home):
     path = home / ".vibearound"
     path.mkdir(mode=0o700, exist_ok=True)
     return path
+
+
+@pytest.fixture
+def daemon(home):
+    """A running daemon. The test fails if it logs a traceback."""
+    with running_daemon() as daemon:
+        yield daemon

@@ -10,7 +10,6 @@ from typing import Any
 from va.errors import VaError
 
 MAX_JSON_BYTES = 16 * 1024 * 1024
-LOCK_TIMEOUT = 10.0
 
 
 def parse_json(data: bytes | str, source: object) -> Any:
@@ -86,15 +85,15 @@ def write_json(path: Path, value: object, mode: int | None = None) -> None:
 
 
 @contextlib.contextmanager
-def locked(lock_file: Path) -> Iterator[None]:
+def locked(lock_file: Path, timeout: float = 10) -> Iterator[None]:
     """Hold `lock_file` against other threads and processes. Blocks while it waits."""
     import filelock  # slow to import, and most commands only read
 
     private_directory(lock_file.parent)
     try:
-        held = filelock.FileLock(lock_file, mode=0o600).acquire(timeout=LOCK_TIMEOUT)
+        held = filelock.FileLock(lock_file, mode=0o600).acquire(timeout=timeout)
     except filelock.Timeout:
-        raise VaError(f"another process has held {lock_file} for {LOCK_TIMEOUT:g} s") from None
+        raise VaError(f"another process has held {lock_file} for {timeout:g} s") from None
     except OSError as error:
         raise VaError(f"cannot lock {lock_file}: {error.strerror}") from None
     with held:

@@ -25,3 +25,7 @@ def existing_directory(text: str | Path) -> Path:
 
 def data_dir() -> Path:
     return user_path(os.environ.get("VIBEAROUND_DATA_DIR") or "~/.vibearound")
+
+
+def log_path() -> Path:
+    return data_dir() / "logs" / "daemon.log"

@@ -3,6 +3,7 @@
 import argparse
 import functools
 import json
+import os
 import unicodedata
 from collections.abc import Iterable, Sequence
 
@@ -18,6 +19,15 @@ class Invocation:
     def endpoint(self) -> Endpoint:
         flags = vars(self.args)
         return Endpoint.find(flags.get("base_url"), flags.get("token"), flags.get("auth_file"))
+
+    @property
+    def wants_local_daemon(self) -> bool:
+        """Whether no flag or variable names a daemon."""
+        names = ("base_url", "token", "auth_token", "auth_file")
+        return not any(
+            getattr(self.args, name, None) or os.environ.get(f"VIBEAROUND_{name.upper()}")
+            for name in names
+        )
 
     def show(self, reply: object, text: str) -> None:
         """Print `reply` under --json, otherwise `text`."""

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import trio
 
+from va.pty_runtime.environment import LoginEnvironment
+from va.pty_runtime.manager import SessionManager
 from va.server.credentials import Credentials
 from va.settings import LiveSettings
 
@@ -14,5 +16,7 @@ class Services:
     port: int
     settings: LiveSettings
     credentials: Credentials
+    sessions: SessionManager
+    login_environment: LoginEnvironment
     nursery: trio.Nursery  # for a mount's lasting tasks, which must contain their own failures
     stop: Callable[[], None]

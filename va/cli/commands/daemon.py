@@ -1,5 +1,107 @@
+"""`va open`, `va serve` and `va stop`."""
+
+import argparse
+import os
+import sys
+from urllib.parse import urlsplit
+
+from va.cli.invocation import Invocation
 from va.cli.parsing import Commands
+from va.endpoint import local_url
+from va.errors import DaemonDown, VaError
+from va.paths import log_path, user_path
+
+_STOP_SECONDS = 10
 
 
 def register(commands: Commands) -> None:
-    pass
+    opener = commands.add("open", open_page, "start the daemon if needed and open its page")
+    opener.add_argument("--no-browser", action="store_true", help="only print the sign-in link")
+    server = commands.add("serve", serve, "run the daemon in the foreground")
+    server.add_argument("--data-dir", metavar="DIR", help="instead of ~/.vibearound")
+    for parser in (opener, server):
+        parser.add_argument("--port", type=_port, help="0 picks a free one (default: 12358)")
+    stopper = commands.add("stop", stop, "stop the daemon and end its sessions")
+    stopper.add_argument("-y", "--yes", action="store_true", help="do not ask first")
+
+
+def _port(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and int(text) < 65536):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a port from 0 to 65535")
+    return int(text)
+
+
+def serve(invocation: Invocation) -> None:
+    if invocation.args.data_dir:
+        os.environ["VIBEAROUND_DATA_DIR"] = str(user_path(invocation.args.data_dir))
+    from va.nursery_tree import run_daemon
+
+    def announce(port: int) -> None:
+        message = f"va is at {local_url(port)}/ (`va open` signs in) and logs to {log_path()}"
+        invocation.done(message, {"port": port})
+        sys.stdout.flush()
+
+    run_daemon(invocation.args.port, announce)
+
+
+def open_page(invocation: Invocation) -> None:
+    from va.cli.background import ensure_daemon
+
+    endpoint = ensure_daemon(invocation, invocation.args.port)
+    if invocation.args.port not in (None, 0, urlsplit(endpoint.base_url).port):
+        raise VaError(f"the daemon is already at {endpoint.base_url}; `va stop` it to move it")
+
+    def link() -> str:
+        return f"{endpoint.base_url}/#ticket={endpoint.request('POST', '/auth/ticket')['ticket']}"
+
+    opened = not invocation.args.no_browser and _open_browser(link())
+    url = link()  # printed even so: a browser that starts does not always show up
+    lead = "Opened va. To sign in another browser" if opened else "To open va"
+    invocation.done(f"{lead}, use this link, which works once:\n{url}", {"url": url})
+
+
+def _open_browser(url: str) -> bool:
+    import subprocess
+
+    # Without a display, Python would start a text browser in this terminal.
+    if sys.platform == "linux" and not any(
+        map(os.environ.get, ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY"))
+    ):
+        return False
+    # In a process of its own, since some browsers hold their caller until they close.
+    script = "import sys, webbrowser; sys.exit(not webbrowser.open(sys.argv[1]))"
+    quiet = subprocess.DEVNULL
+    opener = subprocess.Popen(
+        [sys.executable, "-P", "-c", script, url],
+        stdin=quiet,
+        stdout=quiet,
+        stderr=quiet,
+        start_new_session=True,
+    )
+    try:
+        return opener.wait(timeout=2) == 0
+    except subprocess.TimeoutExpired:
+        return True
+
+
+def stop(invocation: Invocation) -> int:
+    endpoint = invocation.endpoint
+    try:
+        sessions = endpoint.request("GET", "/sessions")
+    except DaemonDown:
+        invocation.done("The daemon is not running")
+        return 0
+    running = sum(session["status"]["type"] == "running" for session in sessions)
+    if running and not invocation.args.yes and sys.stdin.isatty():
+        them = "1 running session" if running == 1 else f"{running} running sessions"
+        print(f"Stop the daemon and end {them}? [y/N] ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            print("Not stopped", file=sys.stderr)
+            return 1
+    reply = endpoint.request("POST", "/service/stop")
+    if invocation.wants_local_daemon:
+        from va.daemon_files import wait_for_daemon_exit
+
+        wait_for_daemon_exit(_STOP_SECONDS)
+    invocation.done("Stopped the daemon", reply)
+    return 0

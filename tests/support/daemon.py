@@ -1,0 +1,106 @@
+"""A real daemon for a test, in the scratch HOME."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from va.endpoint import Endpoint, local_url, read_auth
+from va.paths import data_dir, log_path
+
+VA = str(Path(sys.executable).with_name("va"))
+PATIENCE = 30
+
+
+def eventually(check, what=None, timeout=PATIENCE):
+    """Poll `check` until it returns something true, for states that send no event."""
+    deadline = time.monotonic() + timeout
+    while not (result := check()):
+        assert time.monotonic() < deadline, f"timed out: {what() if callable(what) else what}"
+        time.sleep(0.02)
+    return result
+
+
+def va(*args, **options):
+    """Run the real `va` command."""
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    return subprocess.run([VA, *map(str, args)], capture_output=True, text=True, **options)
+
+
+class Daemon:
+    def __init__(self, port=0, **popen_options):
+        self._options = popen_options
+        self.start(port)
+
+    def start(self, port):
+        self.process = subprocess.Popen(
+            [VA, "serve", "--port", str(port)],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            **self._options,
+        )
+        with self.process.stdout:
+            assert self.process.stdout.readline(), "the daemon did not start"
+        auth = read_auth()
+        self.port, self.token, self.mcp_token = auth.port, auth.token, auth.mcp_token
+        self.url = local_url(self.port)
+        self.api = Endpoint.find().request
+
+    def stop(self):
+        self.process.terminate()
+        try:
+            self.process.wait(PATIENCE)
+        finally:
+            self.process.kill()
+
+    def restart(self):
+        """Stop, then start on the same port."""
+        self.stop()
+        self.start(self.port)
+
+    def configure(self, **settings):
+        (data_dir() / "settings.json").write_text(json.dumps(settings))
+        self.api("POST", "/settings/reload")
+
+    def create(self, *command, **fields):
+        """Start a session, by default a login shell, and return its id."""
+        body = {"command": list(map(str, command))} if command else {"tool": "generic"}
+        return self.api("POST", "/sessions", body | fields)["session_id"]
+
+    def sh(self, script, **fields):
+        return self.create("sh", "-c", script, **fields)
+
+    def python(self, script, **fields):
+        return self.create(sys.executable, "-c", script, **fields)
+
+    def session(self, session_id):
+        return self.api("GET", f"/sessions/{session_id}")
+
+    def type(self, session_id, text):
+        self.api("POST", f"/sessions/{session_id}/input", os.fsencode(text))
+
+    def text(self, session_id, history=False):
+        return self.api("GET", f"/sessions/{session_id}/text?history={int(history)}")["text"]
+
+    def wait_for_text(self, session_id, wanted):
+        """Returns history and screen, once they hold `wanted`."""
+        eventually(lambda: wanted in self.text(session_id, True), lambda: self.text(session_id))
+        return self.text(session_id, True)
+
+    def wait_for_exit(self, session_id):
+        return self.api("GET", f"/sessions/{session_id}?wait=exit", timeout=90)["status"]
+
+
+@contextlib.contextmanager
+def running_daemon(port=0, **popen_options):
+    daemon = Daemon(port, **popen_options)
+    log = log_path()
+    try:
+        yield daemon
+    finally:
+        daemon.stop()
+    assert "Traceback" not in log.read_text(), log.read_text()

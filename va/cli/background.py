@@ -1,0 +1,66 @@
+"""Starting the daemon in the background."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+
+from va.cli.invocation import Invocation
+from va.endpoint import SERVICE_NAME, Endpoint
+from va.errors import DaemonDown, VaError
+from va.files import locked
+from va.paths import data_dir, log_path
+
+_START_SECONDS = 30
+_POLL_SECONDS = 0.01
+
+
+def ensure_daemon(invocation: Invocation, port: int | None = None) -> Endpoint:
+    """The daemon's endpoint. The local daemon is started if it is not running."""
+    if not invocation.wants_local_daemon:
+        return invocation.endpoint
+    if not _is_up(Endpoint.find()):
+        with locked(data_dir() / "start.lock", timeout=_START_SECONDS):
+            if not _is_up(Endpoint.find()):
+                _start(port)
+    invocation.endpoint = Endpoint.find()
+    return invocation.endpoint
+
+
+def _is_up(endpoint: Endpoint) -> bool:
+    if endpoint.token is None:
+        return False
+    try:
+        info = endpoint.request("GET", "/service/info")
+    except VaError:  # down, or `auth.json` is stale and something else has the port
+        return False
+    return isinstance(info, dict) and info.get("service") == SERVICE_NAME
+
+
+def _start(port: int | None) -> None:
+    argv = [sys.executable, "-P", "-m", "va", "serve", "--data-dir", str(data_dir())]
+    detached = 0
+    if sys.platform == "win32":
+        detached = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+    with tempfile.TemporaryFile() as errors:
+        daemon = subprocess.Popen(
+            argv if port is None else [*argv, "--port", str(port)],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=errors,
+            cwd=os.path.abspath(os.sep),  # so as to keep no directory busy
+            start_new_session=True,
+            creationflags=detached,
+        )
+        deadline = time.monotonic() + _START_SECONDS
+        while not _is_up(Endpoint.find()):
+            if daemon.poll() is not None:
+                errors.seek(0)
+                reason = errors.read().decode(errors="replace").strip().removeprefix("va: ")
+                raise DaemonDown(f"the daemon did not start: {reason}")
+            if time.monotonic() > deadline:
+                raise DaemonDown(
+                    f"the daemon is not ready after {_START_SECONDS} s; see {log_path()}"
+                )
+            time.sleep(_POLL_SECONDS)

@@ -1,0 +1,74 @@
+"""The files that a running daemon holds: its lock and its log."""
+
+import contextlib
+import logging
+import logging.handlers
+import os
+import queue
+from collections.abc import Iterator
+from typing import Any
+
+import filelock
+
+from va.endpoint import auth_path
+from va.errors import Conflict, VaError
+from va.files import locked, private_directory
+from va.paths import data_dir, log_path
+
+_LOCK_NAME = "daemon.lock"
+_LOG_BYTES = 5 * 1024 * 1024
+_OLD_LOGS = 2
+_WAITING_RECORDS = 10_000
+
+
+@contextlib.contextmanager
+def sole_daemon() -> Iterator[None]:
+    """Be the one daemon of the data directory."""
+    path = private_directory(data_dir()) / _LOCK_NAME
+    try:
+        held = filelock.FileLock(path, mode=0o600).acquire(timeout=0)
+    except filelock.Timeout:
+        raise Conflict(f"a daemon is already running for {data_dir()}; see `va status`") from None
+    except OSError as error:
+        raise VaError(f"cannot lock {path}: {error.strerror}") from None
+    with held:
+        try:
+            yield
+        finally:
+            auth_path().unlink(missing_ok=True)
+
+
+def wait_for_daemon_exit(timeout: float) -> None:
+    with locked(data_dir() / _LOCK_NAME, timeout):
+        pass
+
+
+class _PrivateLog(logging.handlers.RotatingFileHandler):
+    def _open(self) -> Any:
+        return open(
+            self.baseFilename,
+            "a",
+            encoding="utf-8",
+            errors="backslashreplace",
+            opener=lambda name, flags: os.open(name, flags, 0o600),
+        )
+
+
+@contextlib.contextmanager
+def logging_to_file() -> Iterator[None]:
+    """Log through a thread, so that a slow disk does not stop the event loop."""
+    private_directory(log_path().parent)
+    file = _PrivateLog(log_path(), maxBytes=_LOG_BYTES, backupCount=_OLD_LOGS, delay=True)
+    file.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
+    records: queue.Queue[logging.LogRecord] = queue.Queue(_WAITING_RECORDS)
+    logging.raiseExceptions = False
+    logging.root.addHandler(logging.handlers.QueueHandler(records))
+    # Libraries stay at warnings: at INFO some log whole URLs.
+    logging.getLogger("va").setLevel(logging.INFO)
+    logging.captureWarnings(True)
+    writer = logging.handlers.QueueListener(records, file)
+    writer.start()
+    try:
+        yield
+    finally:
+        writer.stop()

@@ -1,0 +1,93 @@
+"""The daemon's task tree, and the order in which it starts and stops.
+
+daemon nursery            cancelling it is the shutdown
+├─ signals
+├─ login environment      captured once
+├─ listener               one task per connection; a viewer is a sender and a receiver
+└─ sessions
+   ├─ watchdog            outlasts the sessions, and sweeps them if the daemon is killed
+   └─ session             reader, writer and waiter, in a cancel scope of its own
+"""
+
+import gc
+import logging
+import signal
+import socket
+import sys
+from collections.abc import Callable
+
+import trio
+
+from va import __version__
+from va.daemon_files import logging_to_file, sole_daemon
+from va.files import write_json
+from va.pty_runtime.environment import LoginEnvironment
+from va.pty_runtime.manager import SessionManager, open_sessions
+from va.server import listener
+from va.server.app import create_app
+from va.server.credentials import Credentials
+from va.server.services import Services
+from va.settings import LiveSettings, settings_path
+
+_LAST_REPLY_SECONDS = 0.1  # lets the reply to a stop request out
+
+logger = logging.getLogger(__name__)
+
+
+def run_daemon(port: int | None, on_ready: Callable[[int], None]) -> None:
+    """Serve until stopped. What can be refused is, before anything starts."""
+    settings, credentials = LiveSettings(), Credentials()
+    with (
+        sole_daemon(),
+        listener.bind(settings.current.port if port is None else port) as sock,
+        logging_to_file(),
+    ):
+        if not settings_path().exists():
+            write_json(settings_path(), {"workspaces": []})
+        credentials.publish(sock.getsockname()[1])
+        try:
+            trio.run(_daemon, sock, settings, credentials, on_ready)
+        except BaseException:
+            logger.exception("the daemon failed")
+            raise
+        logger.info("stopped")
+
+
+async def _daemon(
+    sock: socket.socket,
+    settings: LiveSettings,
+    credentials: Credentials,
+    on_ready: Callable[[int], None],
+) -> None:
+    port = sock.getsockname()[1]
+    # Held until all has ended, so that a second Ctrl-C cannot cut the clean-up short.
+    with trio.open_signal_receiver(*_stop_signals()) as signals:
+        async with trio.open_nursery() as nursery:
+
+            def stop() -> None:
+                nursery.cancel_scope.deadline = trio.current_time() + _LAST_REPLY_SECONDS
+
+            login = LoginEnvironment()
+            nursery.start_soon(login.capture, settings.current.terminal.login_shell_seconds)
+            sessions = await nursery.start(_sessions)
+            services = Services(port, settings, credentials, sessions, login, nursery, stop)
+            nursery.start_soon(listener.serve, sock, create_app(services), settings)
+            gc.freeze()  # a full collection over the imports would show as a late echo
+            logger.info("va %s is listening on port %d", __version__, port)
+            on_ready(port)
+            logger.info("stopping on %s", signal.Signals(await anext(signals)).name)
+            nursery.cancel_scope.cancel()
+
+
+async def _sessions(task_status: trio.TaskStatus[SessionManager]) -> None:
+    async with open_sessions() as sessions:
+        task_status.started(sessions)
+        await sessions.load_screen_model()  # ahead of the first session, behind the first reply
+        await trio.sleep_forever()
+
+
+def _stop_signals() -> list[signal.Signals]:
+    signals = [signal.SIGINT, signal.SIGTERM]
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
+        signals.append(signal.SIGHUP)
+    return signals

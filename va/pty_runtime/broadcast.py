@@ -1,0 +1,179 @@
+"""A session's output on its way to the screen model and the viewers: pacing and snapshots."""
+
+import contextlib
+import math
+import time
+from typing import NamedTuple
+
+import trio
+
+from va.pty_runtime.screen import Screen
+from va.pty_runtime.viewer import FRAME_BYTES, PendingSnapshot, Viewer
+from va.pty_runtime.wakeup import Wakeup
+from va.wire import Size
+
+_SMALLEST_READ = 4096
+_QUIET_SECONDS = 0.5  # without a flood, before history is sent
+_FLOOD_BYTES = 32 * 1024  # in that time
+_RESYNC_SECONDS = 0.25  # between one viewer's snapshots
+_DRAWING_SLICE_SECONDS = 0.001
+
+
+class Snapshot(NamedTuple):
+    size: Size
+    history: bool
+    data: bytes
+
+
+class Broadcast:
+    def __init__(self, screen: Screen, size: Size, drawing_turn: trio.CapacityLimiter) -> None:
+        self.screen = screen
+        self.size = size
+        self.viewers: list[Viewer] = []
+        self.published = 0
+        self._drawing_turn = drawing_turn  # each drawing holds a whole copy of the terminal
+        self._pace = Wakeup()
+        self._burst_at = self.flood_until = -math.inf
+        self._burst_bytes = 0
+        self._ended = self.closed = False
+
+    def join(self, viewer: Viewer) -> None:
+        """Not async: no output can come between the snapshot and the stream."""
+        self.queue_snapshot(viewer, history=True)
+        self.viewers.append(viewer)
+        self._pace.notify()
+
+    def leave(self, viewer: Viewer) -> None:
+        self.viewers.remove(viewer)
+        viewer.drop_backlog()
+        self._pace.notify()
+        if self.closed and not self.viewers:
+            self.screen.close()
+
+    def queue_snapshot(self, viewer: Viewer, *, history: bool) -> None:
+        now = trio.current_time()
+        viewer.stale, viewer.owed_history, viewer.snapshot_at = False, not history, now
+        viewer.put(PendingSnapshot(self.size, history, self.screen.freeze(history=history)), now)
+
+    def confirm(self, viewer: Viewer, total: int) -> None:
+        viewer.confirm(total)
+        self._pace.notify()
+
+    def set_hidden(self, viewer: Viewer, hidden: bool) -> None:
+        if viewer.hidden and not hidden:
+            viewer.note_progress()
+        viewer.hidden = hidden
+        viewer.wakeup.notify()
+        self._pace.notify()
+
+    def request_snapshot(self, viewer: Viewer) -> None:
+        viewer.drop_backlog()
+        self._pace.notify()
+
+    async def wait_for_room(self) -> int:
+        """How many bytes may be read now. While this waits, the child blocks in `write`."""
+        while True:
+            now = trio.current_time()
+            counting = [viewer for viewer in self.viewers if viewer.counts_until > now]
+            if not counting:
+                return FRAME_BYTES
+            room = max(viewer.room for viewer in counting)
+            if room <= 0:
+                deadline = max(viewer.counts_until for viewer in counting)
+            elif (deadline := max(viewer.holds_until for viewer in counting)) <= now:
+                return max(_SMALLEST_READ, min(room, FRAME_BYTES))
+            self.flood_until = now + _QUIET_SECONDS
+            await self._pace.wait(deadline)
+
+    def publish(self, data: bytes, *, paced: bool = True) -> bytes:
+        """Returns the screen model's answers to queries in `data`."""
+        now = trio.current_time()
+        self.published += len(data)
+        if now - self._burst_at > _QUIET_SECONDS:
+            self._burst_at, self._burst_bytes = now, 0
+        self._burst_bytes += len(data)
+        if self._burst_bytes > _FLOOD_BYTES:
+            self.flood_until = now + _QUIET_SECONDS
+        for viewer in self.viewers:
+            if paced and viewer.too_far_behind and self._is_left_behind(viewer, now):
+                viewer.drop_backlog()
+            viewer.put(data, now)
+        return self.screen.feed(data)
+
+    def _is_left_behind(self, viewer: Viewer, now: float) -> bool:
+        # Room was granted before the read, and the viewer that had it may have gone since.
+        return viewer.counts_until <= now or (
+            viewer.holds_until <= now
+            and any(other.room > 0 and other.counts_until > now for other in self.viewers)
+        )
+
+    def resize(self, size: Size) -> bytes:
+        self.size = size
+        now = trio.current_time()
+        for viewer in self.viewers:
+            viewer.put(size, now)
+        return self.screen.resize(size)
+
+    def compress_some(self) -> bool:
+        return not self.closed and self.screen.compress_some()
+
+    def end(self) -> None:
+        """No more output will come."""
+        self._ended, self.flood_until = True, -math.inf
+        for viewer in self.viewers:
+            viewer.wakeup.notify()
+
+    def close(self) -> None:
+        """Free the screen model once the viewers have left."""
+        self.closed = True
+        if not self.viewers:
+            self.screen.close()
+
+    async def next_for(self, viewer: Viewer) -> bytes | Size | Snapshot | None:
+        """What to send to `viewer` next, once it has room. None follows the last output."""
+        while True:
+            deadline = math.inf
+            if viewer.may_send:
+                deadline = self._resync(viewer)
+                item = viewer.take()
+                if isinstance(item, PendingSnapshot):
+                    return await self._draw(viewer, item)
+                if item is not None:
+                    if viewer.room > 0:
+                        self._pace.notify()
+                    return item
+            if self._ended and viewer.is_up_to_date:
+                return None
+            await viewer.wakeup.wait(deadline)
+
+    def _resync(self, viewer: Viewer) -> float:
+        """Queue the snapshot that `viewer` needs, or return when to try again."""
+        if not (viewer.stale or viewer.owed_history):
+            return math.inf
+        now = trio.current_time()
+        due = viewer.snapshot_at + _RESYNC_SECONDS
+        if not viewer.stale:
+            due = max(due, self.flood_until)
+        if now < due:
+            return due
+        self.queue_snapshot(viewer, history=now >= self.flood_until)
+        self._pace.notify()
+        return math.inf
+
+    async def _draw(self, viewer: Viewer, pending: PendingSnapshot) -> Snapshot:
+        pieces = []
+        viewer.drawing = True
+        async with self._drawing_turn:
+            with contextlib.closing(pending.drawing) as drawing:
+                pause_at = time.monotonic() + _DRAWING_SLICE_SECONDS
+                for piece in drawing:
+                    pieces.append(piece)
+                    if time.monotonic() > pause_at:
+                        await trio.lowlevel.checkpoint()
+                        pause_at = time.monotonic() + _DRAWING_SLICE_SECONDS
+        data = b"".join(pieces)
+        viewer.drawing = False
+        viewer.sent += len(data)
+        viewer.note_progress()
+        self._pace.notify()
+        return Snapshot(pending.size, pending.history, data)

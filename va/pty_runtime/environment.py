@@ -1,0 +1,123 @@
+"""The environment that children start with."""
+
+import logging
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping
+
+import trio
+
+from va.errors import VaError
+from va.pty_runtime.theme import Theme
+
+_MAX_CAPTURE_BYTES = 8 * 1024 * 1024
+# These describe the terminal, shell or agent that started the daemon, not a child's own.
+_NOT_INHERITED = re.compile(
+    r"_|SHLVL|PWD|OLDPWD|ZSH_EVAL_CONTEXT|COLUMNS|LINES|NO_COLOR|COLORFGBG|COLOR_THEME"
+    r"|TMUX|TMUX_PANE|STY|WINDOW|WINDOWID|SSH_TTY|GPG_TTY|TERMCAP|INSIDE_EMACS|NVIM|VTE_VERSION"
+    r"|TERM_(PROGRAM|PROGRAM_VERSION|SESSION_ID)|TERMINAL_EMULATOR|LC_TERMINAL(_VERSION)?"
+    r"|(KITTY|WEZTERM|ITERM|ALACRITTY|KONSOLE|GHOSTTY|GNOME_TERMINAL|WT|VSCODE)_.*"
+    r"|ZELLIJ(_SESSION_NAME|_PANE_ID)?"
+    r"|CLAUDECODE|CLAUDE_CODE_(ENTRYPOINT|SESSION_ID|SSE_PORT)|CODEX_(THREAD_ID|SANDBOX.*)"
+    r"|GEMINI_CLI|QWEN_CODE(_SESSION_ID)?|OPENCODE|PI_SESSION_ID"
+    r"|VIBEAROUND_(TOKEN|AUTH_TOKEN|AUTH_FILE|BASE_URL|SESSION_ID|LAUNCH_ID|LAUNCH_TARGET|PROFILE_ID)"
+)
+
+logger = logging.getLogger(__name__)
+
+
+class LoginEnvironment:
+    """What the user's login shell exports, captured once as the daemon starts."""
+
+    def __init__(self) -> None:
+        self.warning: str | None = None
+        self._variables = _inheritable(os.environ)
+        self._captured = trio.Event()
+
+    async def capture(self, timeout: float) -> None:
+        try:
+            if sys.platform != "win32":
+                shell = login_shell(self._variables)[0]
+                exported = await _ask_shell(shell, self._variables, timeout)
+                self._variables = _inheritable(exported)
+        except (VaError, OSError) as error:
+            self.warning = f"sessions get the daemon's environment, not the login shell's: {error}"
+            logger.warning("%s", self.warning)
+        finally:
+            self._captured.set()
+
+    async def variables(self) -> Mapping[str, str]:
+        await self._captured.wait()
+        return self._variables
+
+
+def login_shell(env: Mapping[str, str]) -> list[str]:
+    if sys.platform == "win32":
+        return ["cmd.exe"]
+    for shell in (env.get("SHELL"), "bash"):
+        if shell and (path := shutil.which(shell, path=env.get("PATH"))):
+            return [path, "-l"]
+    return ["/bin/sh", "-l"]
+
+
+def child_environment(
+    base: Mapping[str, str], cwd: str, theme: Theme | None, extras: Mapping[str, str]
+) -> dict[str, str]:
+    env = {**base, "TERM": "xterm-256color", "COLORTERM": "truecolor", "PWD": cwd}
+    env.setdefault("CLICOLOR", "1")
+    if theme is not None:
+        env |= {"COLOR_THEME": theme.name, "COLORFGBG": theme.colorfgbg}
+    # The first of these that is set decides the encoding, and viewers speak only UTF-8.
+    for name in ("LC_ALL", "LC_CTYPE"):
+        if env.get(name) in ("", "C", "POSIX"):
+            del env[name]
+    if env.get("LANG", "") in ("", "C", "POSIX"):
+        env["LANG"] = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
+    return {**env, **extras}
+
+
+def _inheritable(env: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in env.items() if not _NOT_INHERITED.fullmatch(name)}
+
+
+if sys.platform != "win32":
+    from va.pty_runtime.sweeper import Sweeper
+
+    async def _ask_shell(shell: str, env: Mapping[str, str], timeout: float) -> dict[str, str]:
+        # The marks set the answer apart from whatever the profile prints.
+        mark = os.urandom(8).hex()
+        script = f"printf %s {mark}; /usr/bin/env -0; printf %s {mark}"
+        process = await trio.lowlevel.open_process(
+            [shell, "-i", "-l", "-c", script],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env={**env, "TERM": "xterm-256color"},
+            start_new_session=True,
+        )
+        assert process.stdout is not None
+        output = bytearray()
+        try:
+            with trio.fail_after(timeout):
+                # Not to the end of the pipe: a job that the profile started may keep it open.
+                while output.count(mark.encode()) < 2:
+                    chunk = await process.stdout.receive_some()
+                    output += chunk
+                    if not chunk or len(output) > _MAX_CAPTURE_BYTES:
+                        raise VaError(f"the profile of {shell} did not let it run a command")
+        except trio.TooSlowError:
+            raise VaError(f"{shell} took more than {timeout:g} s to start") from None
+        finally:
+            with trio.CancelScope(shield=True):
+                await process.stdout.aclose()
+                await Sweeper().end_session(process.pid)
+                process.kill()
+                await process.wait()
+        entries = os.fsdecode(bytes(output).split(mark.encode())[1]).split("\0")
+        exported = {name: value for name, _, value in (e.partition("=") for e in entries) if name}
+        if "PATH" not in exported:
+            raise VaError(f"{shell} exported no PATH")
+        return exported

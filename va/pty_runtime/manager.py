@@ -1,0 +1,119 @@
+"""The daemon's sessions: starting, finding and removing them."""
+
+import contextlib
+import logging
+from collections.abc import AsyncIterator, Iterator
+
+import trio
+from trio_util import AsyncValue
+
+from va.errors import Conflict, LimitReached, NotFound, VaError
+from va.pty_runtime.broadcast import Broadcast
+from va.pty_runtime.pty import OpenPty, open_back_end
+from va.pty_runtime.screen import ScreenFactory, load_screen_factory
+from va.pty_runtime.session import Session, SessionSpec
+
+MAX_SESSIONS = 1000
+
+logger = logging.getLogger(__name__)
+
+
+class SessionManager:
+    def __init__(
+        self,
+        nursery: trio.Nursery,
+        open_pty: OpenPty,
+        screen_factory: ScreenFactory | None = None,
+        limit: int = MAX_SESSIONS,
+    ) -> None:
+        self.changes: AsyncValue[int] = AsyncValue(0)
+        self._nursery = nursery
+        self._open_pty = open_pty
+        self._screen_factory = screen_factory
+        self._limit = limit
+        self._sessions: dict[str, Session] = {}
+        self._starting: list[SessionSpec] = []
+        self._drawing_turn = trio.CapacityLimiter(2)
+
+    def __iter__(self) -> Iterator[Session]:
+        return iter(self._sessions.values())
+
+    def get(self, session_id: str) -> Session:
+        try:
+            return self._sessions[session_id]
+        except KeyError:
+            raise NotFound("Session not found") from None
+
+    async def load_screen_model(self) -> ScreenFactory:
+        if self._screen_factory is None:
+            self._screen_factory = await trio.to_thread.run_sync(load_screen_factory)
+        return self._screen_factory
+
+    def check_room(self, name: str | None) -> None:
+        if len(self._sessions) + len(self._starting) >= self._limit:
+            raise LimitReached(f"there are already {self._limit} sessions; kill some first")
+        self._check_name(name)
+
+    def _check_name(self, name: str | None) -> None:
+        taken = [session.name for session in self] + [spec.name for spec in self._starting]
+        if name is not None and name in taken:
+            raise Conflict(f"a session named {name!r} already exists")
+
+    async def create(self, spec: SessionSpec) -> Session:
+        self.check_room(spec.name)
+        self._starting.append(spec)
+        try:
+            new_screen = await self.load_screen_model()
+            screen = new_screen(spec.size, spec.theme, spec.history_lines)
+            session = Session(spec, Broadcast(screen, spec.size, self._drawing_turn))
+            if refusal := await self._nursery.start(self._run, session):
+                raise refusal
+        finally:
+            self._starting.remove(spec)
+        return session
+
+    async def _run(self, session: Session, task_status: trio.TaskStatus[VaError | None]) -> None:
+        async with trio.open_nursery() as nursery:
+            try:
+                await nursery.start(session.run, self._open_pty)
+            except VaError as error:
+                task_status.started(error)  # raised here, it would reach the caller in a group
+                return
+            self._sessions[session.id] = session
+            self._changed()
+            logger.info("session %s started %s", session.id, session.spec.command.program)
+            task_status.started(None)
+            exit = await session.exit.wait_value(lambda exit: exit is not None)
+            logger.info("session %s exited with %s", session.id, exit.signal or exit.code)
+            self._changed()
+            await session.compress()
+
+    async def remove(self, session: Session) -> None:
+        """Kill the session. Returns when its processes are gone."""
+        session.kill()
+        with trio.CancelScope(shield=True):
+            await session.gone.wait()
+        if self._sessions.pop(session.id, None):
+            session.output.close()
+            self._changed()
+
+    def would_loop(self, session: Session, inside: str | None) -> bool:
+        """Whether showing `session` in the session `inside` would feed it its own output."""
+        reached, frontier = set(), [inside]
+        while frontier:
+            host = self._sessions.get(frontier.pop() or "")
+            if host is not None and host not in reached:
+                reached.add(host)
+                frontier += [viewer.inside for viewer in host.output.viewers]
+        return session in reached
+
+    def _changed(self) -> None:
+        self.changes.value += 1
+
+
+@contextlib.asynccontextmanager
+async def open_sessions() -> AsyncIterator[SessionManager]:
+    """Leaving the context ends every session."""
+    async with open_back_end() as open_pty, trio.open_nursery() as nursery:
+        yield SessionManager(nursery, open_pty)
+        nursery.cancel_scope.cancel()

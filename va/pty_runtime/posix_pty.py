@@ -1,0 +1,183 @@
+"""Pseudo-terminals on Linux and macOS."""
+
+import sys
+
+assert sys.platform != "win32"
+
+import contextlib
+import fcntl
+import functools
+import os
+import resource
+import select
+import signal
+import struct
+import termios
+import warnings
+from collections.abc import AsyncIterator, Callable
+
+import trio
+from ptyprocess import PtyProcess
+
+from va.errors import VaError
+from va.pty_runtime.pty import Command, Exit, OpenPty, Pty
+from va.pty_runtime.sweeper import Sweeper
+from va.pty_runtime.watchdog import Watchdog
+from va.wire import Size
+
+_IUTF8 = 0o40000  # missing from termios before Python 3.13
+_WANTED_DESCRIPTORS = 16384
+_REAP_SECONDS = 1.0
+
+# The child runs only `_become` between fork and exec, and that takes no lock.
+warnings.filterwarnings("ignore", r".*multi-threaded, use of fork", DeprecationWarning)
+
+
+class PosixPty:
+    def __init__(self, pid: int, master: int, exit_notice: int | None) -> None:
+        self.pid = pid
+        self.exit: Exit | None = None
+        self._master = master
+        self._exit_notice = exit_notice
+
+    async def receive(self, max_bytes: int) -> bytes:
+        while True:
+            await trio.lowlevel.wait_readable(self._master)
+            if (data := self._read(max_bytes)) is not None:
+                return data
+
+    def receive_nowait(self, max_bytes: int) -> bytes:
+        return self._read(max_bytes) or b""
+
+    def _read(self, max_bytes: int) -> bytes | None:
+        chunks = []
+        try:
+            # The kernel hands over 4 KiB at a time.
+            while max_bytes > 0 and (chunk := os.read(self._master, min(max_bytes, 16384))):
+                chunks.append(chunk)
+                max_bytes -= len(chunk)
+        except BlockingIOError:
+            if not chunks:
+                return None
+        except OSError:
+            pass  # how Linux says that no process has the terminal open
+        return b"".join(chunks)
+
+    async def send(self, data: bytes) -> None:
+        rest = memoryview(data)
+        while rest:
+            try:
+                rest = rest[os.write(self._master, rest) :]
+            except BlockingIOError:
+                await trio.lowlevel.wait_writable(self._master)
+            except OSError:
+                return  # no process has the terminal open
+
+    def resize(self, size: Size) -> None:
+        if self._master >= 0:
+            fcntl.ioctl(self._master, termios.TIOCSWINSZ, struct.pack("4H", *size[::-1], 0, 0))
+
+    async def wait(self) -> None:
+        if self.exit is not None:
+            return
+        if self._exit_notice is not None:
+            await trio.lowlevel.wait_readable(self._exit_notice)
+        while not (reaped := os.waitpid(self.pid, os.WNOHANG))[0]:
+            await trio.sleep(0.05)  # the notice came early, or the kernel has none to give
+        code = os.waitstatus_to_exitcode(reaped[1])
+        self.exit = Exit(code) if code >= 0 else Exit(128 - code, _signal_name(-code))
+
+    async def end(self, sweeper: Sweeper) -> None:
+        master, self._master = self._master, -1
+        os.close(master)
+        await sweeper.end_session(self.pid)
+        with trio.move_on_after(_REAP_SECONDS):
+            await self.wait()
+        if self._exit_notice is not None:
+            os.close(self._exit_notice)
+
+
+@contextlib.asynccontextmanager
+async def open_posix_back_end() -> AsyncIterator[OpenPty]:
+    users_limit = soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _WANTED_DESCRIPTORS if hard < 0 else min(hard, _WANTED_DESCRIPTORS)
+    with contextlib.suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if inherited as ignored, exit codes are lost
+    sweeper, watchdog = Sweeper(), Watchdog()
+    # One fork at a time: a second would inherit the first's start-up pipe and hold it open.
+    forking = trio.CapacityLimiter(1)
+
+    @contextlib.asynccontextmanager
+    async def open_pty(command: Command, size: Size) -> AsyncIterator[Pty]:
+        become = functools.partial(_become, command, users_limit)
+        pty = await trio.to_thread.run_sync(_spawn, command, size, become, limiter=forking)
+        watchdog.watch(pty.pid)
+        try:
+            yield pty
+        finally:
+            with trio.CancelScope(shield=True):
+                await pty.end(sweeper)
+            watchdog.forget(pty.pid)
+
+    async with trio.open_nursery() as nursery:
+        # It must outlast the sessions, so only the end of this context stops it.
+        await nursery.start(watchdog.run)
+        try:
+            yield open_pty
+        finally:
+            watchdog.stop()
+
+
+def _spawn(command: Command, size: Size, become: Callable[[], None]) -> PosixPty:
+    try:
+        process = PtyProcess.spawn([command.program], preexec_fn=become, dimensions=size[::-1])
+    except Exception as error:  # the child's failure, under whichever type it had there
+        raise VaError(f"cannot start {command.argv[0]}: {_reason(error)}") from None
+    process.closed = True  # its own clean-up sleeps
+    with process.fileobj:
+        try:
+            master = os.dup(process.fd)
+        except OSError as error:
+            os.killpg(process.pid, signal.SIGKILL)
+            os.waitpid(process.pid, 0)
+            raise VaError(f"cannot start {command.argv[0]}: {error.strerror}") from None
+    os.set_blocking(master, False)
+    return PosixPty(process.pid, master, _exit_notice(process.pid))
+
+
+def _reason(error: Exception) -> str:
+    return getattr(error, "strerror", None) or str(error)
+
+
+def _become(command: Command, descriptor_limit: tuple[int, int]) -> None:
+    """In the child. It execs here, since ptyprocess lets other failures run on as the daemon."""
+    for number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}:
+        signal.signal(number, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    resource.setrlimit(resource.RLIMIT_NOFILE, descriptor_limit)
+    attributes = termios.tcgetattr(0)
+    attributes[0] |= _IUTF8
+    termios.tcsetattr(0, termios.TCSANOW, attributes)
+    os.chdir(command.cwd)
+    try:
+        os.execve(command.program, list(command.argv), command.env)
+    except FileNotFoundError:
+        raise RuntimeError("the interpreter that it names does not exist") from None
+
+
+def _exit_notice(pid: int) -> int | None:
+    """A descriptor that becomes readable when the process exits."""
+    try:
+        if sys.platform == "linux":
+            return os.pidfd_open(pid)
+        with contextlib.closing(select.kqueue()) as queue:
+            event = select.kevent(pid, select.KQ_FILTER_PROC, fflags=select.KQ_NOTE_EXIT)
+            queue.control([event], 0)
+            return os.dup(queue.fileno())
+    except (OSError, AttributeError):  # gone already, or a kernel or Python without pidfd
+        return None
+
+
+def _signal_name(number: int) -> str:
+    return next((known.name for known in signal.Signals if known == number), f"SIG{number}")

@@ -1,0 +1,54 @@
+"""What a session needs from a pseudo-terminal, on any system."""
+
+import sys
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from typing import NamedTuple, Protocol
+
+from va.wire import Size
+
+
+class Command(NamedTuple):
+    program: str  # an absolute path
+    argv: Sequence[str]
+    cwd: str
+    env: Mapping[str, str]
+
+
+class Exit(NamedTuple):
+    code: int  # 128 + its number for a signal, as in a shell
+    signal: str | None = None
+
+
+class Pty(Protocol):
+    pid: int
+    exit: Exit | None  # set once `wait` has returned, or the context has ended
+
+    async def receive(self, max_bytes: int) -> bytes:
+        """Some output; none if no process has the terminal open. Cancelling loses nothing."""
+
+    def receive_nowait(self, max_bytes: int) -> bytes: ...
+
+    async def send(self, data: bytes) -> None: ...
+
+    def resize(self, size: Size) -> None: ...
+
+    async def wait(self) -> None:
+        """Until the child has exited."""
+
+
+# Starts a command. Leaving the context ends it and all that it started.
+OpenPty = Callable[[Command, Size], AbstractAsyncContextManager[Pty]]
+
+
+@asynccontextmanager
+async def open_back_end() -> AsyncIterator[OpenPty]:
+    if sys.platform == "win32":
+        from va.pty_runtime.windows_pty import open_windows_pty
+
+        yield open_windows_pty
+    else:
+        from va.pty_runtime.posix_pty import open_posix_back_end
+
+        async with open_posix_back_end() as open_pty:
+            yield open_pty

@@ -1,0 +1,43 @@
+"""The screen model: what a terminal that saw all of a session's output would show."""
+
+import sys
+from collections.abc import Callable, Generator
+from typing import Protocol
+
+from va.pty_runtime.theme import Theme
+from va.wire import Size
+
+# Yields escape sequences that redraw a terminal. Each step is short, and may yield nothing.
+Drawing = Generator[bytes, None, None]
+
+
+class Screen(Protocol):
+    def feed(self, data: bytes) -> bytes:
+        """Take output, and return the answers to the queries in it."""
+
+    def resize(self, size: Size) -> bytes:
+        """Returns what the terminal reports to the child about it."""
+
+    def freeze(self, *, history: bool) -> Drawing:
+        """Capture the state now, to be drawn later."""
+
+    def text(self, *, history: bool) -> str: ...
+
+    def compress_some(self) -> bool:
+        """One short step towards using less memory. Returns whether more remain."""
+
+    def close(self) -> None: ...
+
+
+ScreenFactory = Callable[[Size, Theme, int], Screen]
+
+
+def load_screen_factory() -> ScreenFactory:
+    """This system's screen model. Loading it takes a tenth of a second."""
+    if sys.platform == "win32":
+        from va.pty_runtime.screen.byte_tail import ByteTailScreen
+
+        return ByteTailScreen
+    from va.pty_runtime.screen.emulated import EmulatedScreen
+
+    return EmulatedScreen

@@ -1,0 +1,63 @@
+"""The screen model on Windows, which has no emulator: the last of the output, replayed.
+
+ConPTY answers the child's queries and repaints the screen after a resize.
+"""
+
+import re
+
+from va.escapes import QUERY, SEQUENCE, plain_text
+from va.pty_runtime.screen import Drawing
+from va.pty_runtime.theme import Theme
+from va.wire import SNAPSHOT_RESET, Size
+
+TAIL_BYTES = 1024 * 1024
+_SCREEN_BYTES = 64 * 1024
+# ConPTY itself asks these of its terminal as it starts, and waits for the answers.
+_ANSWERS = {b"\x1b[6n": b"\x1b[1;1R", b"\x1b[c": b"\x1b[?62;22c"}
+_ASKED = re.compile(b"|".join(map(re.escape, _ANSWERS)))
+_SEQUENCE_OR_BELL = re.compile(SEQUENCE.pattern + rb"|\x07")
+_SAFE_START = re.compile(rb"[\n\x1b]")
+
+
+class ByteTailScreen:
+    def __init__(self, size: Size, theme: Theme, history_lines: int) -> None:
+        self._rows = size.rows
+        self._tail = bytearray()
+
+    def feed(self, data: bytes) -> bytes:
+        old = len(self._tail)
+        self._tail += data
+        asked = _ASKED.finditer(self._tail, max(0, old - 3))
+        answers = b"".join([_ANSWERS[bytes(query[0])] for query in asked if query.end() > old])
+        del self._tail[: -TAIL_BYTES - 1]
+        return answers
+
+    def resize(self, size: Size) -> bytes:
+        self._rows = size.rows
+        return b""
+
+    def freeze(self, *, history: bool) -> Drawing:
+        tail = self._last(TAIL_BYTES if history else _SCREEN_BYTES)
+        return (SNAPSHOT_RESET + _SEQUENCE_OR_BELL.sub(_unless_event, data) for data in [tail])
+
+    def _last(self, limit: int) -> bytes:
+        if len(self._tail) <= limit:
+            return bytes(self._tail)
+        start = _SAFE_START.search(self._tail, len(self._tail) - limit)
+        return bytes(self._tail[start.start() if start else -limit :])
+
+    def text(self, *, history: bool) -> str:
+        lines = plain_text(self._last(TAIL_BYTES)).rstrip("\n").split("\n")
+        return "\n".join(lines if history else lines[-self._rows :])
+
+    def compress_some(self) -> bool:
+        return False
+
+    def close(self) -> None:
+        self._tail.clear()
+
+
+def _unless_event(match: re.Match[bytes]) -> bytes:
+    sequence = match[0]
+    is_event = sequence == b"\x07" or sequence.startswith((b"\x1b]52;", b"\x1b]9;", b"\x1b]777;"))
+    return b"" if is_event or QUERY.fullmatch(sequence) else sequence

@@ -1,0 +1,373 @@
+"""libghostty-vt behind a typed interface. No other module touches pyghostty's raw layer."""
+
+import contextlib
+import functools
+import weakref
+from collections.abc import Callable, Generator, Iterator
+from typing import Any, NamedTuple
+
+from pyghostty import ffi, lib
+from pyghostty._ffi import check, union_fn
+from pyghostty.core import init_sized
+
+from va.pty_runtime.theme import LIGHT, Rgb, Theme
+from va.wire import Size
+
+_CELL_PIXELS = (8, 16)
+_MAX_UNFINISHED_BYTES = 256 * 1024
+_MAX_HISTORY_BYTES = 256 * 1024 * 1024
+_PAGE_CELLS = 60_000  # history is dropped a page at a time, and no page holds more cells
+
+# cffi cannot pass a union by value; this struct has GhosttyTerminalScrollViewport's layout.
+ffi.cdef("typedef struct { int tag; uint64_t row; uint64_t padding; } VaScroll;")
+_scroll = union_fn("ghostty_terminal_scroll_viewport", "void(*)(GhosttyTerminal, VaScroll)")
+_grid_ref = union_fn(
+    "ghostty_terminal_grid_ref", "GhosttyResult(*)(GhosttyTerminal, GhosttyPointS, GhosttyGridRef*)"
+)
+_SGR_FLAGS = {"bold": 1, "faint": 2, "italic": 3, "blink": 5, "inverse": 7, "invisible": 8}
+_SGR_FLAGS |= {"strikethrough": 9, "overline": 53}
+
+
+class Row(NamedTuple):
+    wraps: bool
+    has_link: bool
+
+
+class Terminal:
+    """Rows are numbered from the oldest line of history."""
+
+    def __init__(self, handle: Any) -> None:
+        self._handle = handle
+        self.close = weakref.finalize(self, lib.ghostty_terminal_free, handle)
+        self._callbacks: list[Any] = []
+
+    @classmethod
+    def create(cls, size: Size, theme: Theme, on_reply: Callable[[bytes], None]) -> "Terminal":
+        out = ffi.new("GhosttyTerminal*")
+        check(lib.ghostty_terminal_new(ffi.NULL, out, *size), "terminal_new")
+        self = cls(out[0])
+        self._set("SCROLLBACK_MAX_BYTES", "size_t", _MAX_HISTORY_BYTES)
+        self._set("CONTINUATION_MAX_BYTES", "size_t", _MAX_UNFINISHED_BYTES)
+        self._set("COLOR_FOREGROUND", "GhosttyColorRgb", theme.foreground)
+        self._set("COLOR_BACKGROUND", "GhosttyColorRgb", theme.background)
+        # No viewer shows images or custom glyphs, so the child must not be promised them.
+        self._set("KITTY_IMAGE_STORAGE_LIMIT", "uint64_t", 0)
+        self._set("GLYPH_PROTOCOL", "bool", False)
+        # No sequence selects this shape, so it tells "never set" from "set to a block".
+        self._set("DEFAULT_CURSOR_STYLE", "int", lib.GHOSTTY_TERMINAL_CURSOR_STYLE_BLOCK_HOLLOW)
+
+        def report_size(handle: Any, _: Any, out: Any) -> bool:
+            out.columns, out.rows = (_get(handle, key, "uint16_t") for key in ("COLS", "ROWS"))
+            out.cell_width, out.cell_height = _CELL_PIXELS
+            return True
+
+        def report_scheme(_handle: Any, _: Any, out: Any) -> bool:
+            light = theme is LIGHT
+            out[0] = lib.GHOSTTY_COLOR_SCHEME_LIGHT if light else lib.GHOSTTY_COLOR_SCHEME_DARK
+            return True
+
+        self._on("WRITE_PTY", "WritePty", lambda _t, _u, data, n: on_reply(ffi.buffer(data, n)[:]))
+        self._on("SIZE", "Size", report_size)
+        self._on("COLOR_SCHEME", "ColorScheme", report_scheme)
+        return self
+
+    def _set(self, option: str, ctype: str, value: object) -> None:
+        self._set_pointer(option, ffi.new(f"{ctype}*", value))
+
+    def _on(self, option: str, signature: str, function: Callable[..., object]) -> None:
+        self._callbacks.append(ffi.callback(f"GhosttyTerminal{signature}Fn", function))
+        self._set_pointer(option, self._callbacks[-1])
+
+    def _set_pointer(self, option: str, pointer: Any) -> None:
+        key = getattr(lib, f"GHOSTTY_TERMINAL_OPT_{option}")
+        check(lib.ghostty_terminal_set(self._handle, key, pointer), option)
+
+    def feed(self, data: bytes) -> None:
+        lib.ghostty_terminal_vt_write(self._handle, data, len(data))
+
+    def resize(self, size: Size, history_lines: int) -> None:
+        self._set("SCROLLBACK_MAX_LINES", "size_t", history_lines + _PAGE_CELLS // size.cols)
+        check(lib.ghostty_terminal_resize(self._handle, *size, *_CELL_PIXELS), "resize")
+
+    def compress_some(self) -> bool:
+        result = ffi.new("GhosttyTerminalCompressionResult*")
+        mode = lib.GHOSTTY_TERMINAL_COMPRESSION_MODE_INCREMENTAL
+        check(lib.ghostty_terminal_compress(self._handle, mode, result), "compress")
+        return bool(result[0] == lib.GHOSTTY_TERMINAL_COMPRESSION_RESULT_PENDING)
+
+    def unfinished(self) -> bytes | None:
+        """The sequence or character that the input stopped in; None if it is too long to keep."""
+        return _allocated(lib.ghostty_terminal_continuation_alloc, self._handle)
+
+    def encode(self) -> bytes:
+        return _required(_allocated(lib.ghostty_snapshot_encode_alloc, self._handle), "encode")
+
+    @classmethod
+    def decode(cls, encoded: bytes, *, history: bool) -> Generator[bytes, None, "Terminal"]:
+        """Rebuild an encoded terminal, yielding after each page of history."""
+        with _owned("SnapshotDecoder", "snapshot_decoder", encoded, len(encoded)) as decoder:
+            out = ffi.new("GhosttyTerminal*")
+            check(lib.ghostty_snapshot_decoder_ready(decoder[0], out), "decode")
+            copy = cls(out[0])
+            while history and (result := lib.ghostty_snapshot_decoder_next(decoder[0])) != (
+                lib.GHOSTTY_NO_VALUE
+            ):
+                check(result, "decode history")
+                yield b""
+            return copy
+
+    @property
+    def size(self) -> Size:
+        return Size(_get(self._handle, "COLS", "uint16_t"), _get(self._handle, "ROWS", "uint16_t"))
+
+    @property
+    def history_rows(self) -> int:
+        return int(_get(self._handle, "SCROLLBACK_ROWS", "size_t"))
+
+    @property
+    def cursor(self) -> tuple[int, int]:
+        """Column and row on the screen."""
+        return tuple(_get(self._handle, key, "uint16_t") for key in ("CURSOR_X", "CURSOR_Y"))
+
+    @property
+    def wrap_pending(self) -> bool:
+        return bool(_get(self._handle, "CURSOR_PENDING_WRAP", "bool"))
+
+    @property
+    def on_alternate_screen(self) -> bool:
+        return bool(_get(self._handle, "ACTIVE_SCREEN", "int"))
+
+    @property
+    def kitty_keyboard(self) -> int:
+        return int(_get(self._handle, "KITTY_KEYBOARD_FLAGS", "uint8_t"))
+
+    @property
+    def title(self) -> str:
+        title = _get(self._handle, "TITLE", "GhosttyString")
+        return bytes(ffi.buffer(title.ptr, title.len)).decode(errors="replace") if title.len else ""
+
+    @property
+    def pen(self) -> bytes:
+        style = init_sized("GhosttyStyle")
+        check(
+            lib.ghostty_terminal_get(self._handle, lib.GHOSTTY_TERMINAL_DATA_CURSOR_STYLE, style),
+            "pen",
+        )
+        return _sgr(ffi.buffer(style)[:])
+
+    def mode(self, number: int, *, ansi: bool = False) -> bool:
+        config = ffi.new("GhosttyTerminalModeConfig*", {"mode": number | ansi << 15})
+        check(
+            lib.ghostty_terminal_get(self._handle, lib.GHOSTTY_TERMINAL_DATA_MODE, config), "mode"
+        )
+        return bool(config.value)
+
+    def cursor_shape(self) -> int:
+        """As DECSCUSR numbers it."""
+        with self._render_state() as state:
+            shape = ffi.new("int*")
+            lib.ghostty_render_state_get(
+                state, lib.GHOSTTY_RENDER_STATE_DATA_CURSOR_VISUAL_STYLE, shape
+            )
+        steady = (6, 2, 4, 0)[shape[0]]  # bar, block, underline, never set
+        return steady and steady - self.mode(12)
+
+    def changed_colours(self) -> Iterator[tuple[str, Rgb]]:
+        """Colours that the child has set, each with the OSC parameters that name it."""
+        for name, osc in (("FOREGROUND", "10"), ("BACKGROUND", "11"), ("CURSOR", "12")):
+            now, default = (self._colours(f"COLOR_{name}{end}", 1) for end in ("", "_DEFAULT"))
+            if now != default:
+                yield osc, now[0]
+        now, default = (self._colours(f"COLOR_PALETTE{end}", 256) for end in ("", "_DEFAULT"))
+        yield from ((f"4;{index}", rgb) for index, rgb in enumerate(now) if rgb != default[index])
+
+    def _colours(self, key: str, count: int) -> list[Rgb]:
+        out = ffi.new("GhosttyColorRgb[]", count)
+        if lib.ghostty_terminal_get(
+            self._handle, getattr(lib, f"GHOSTTY_TERMINAL_DATA_{key}"), out
+        ):
+            return []
+        raw = ffi.buffer(out)[:]
+        return list(zip(raw[::3], raw[1::3], raw[2::3], strict=True))
+
+    def mouse_tracking(self) -> int | None:
+        """The tracking mode in force. Mode flags cannot tell, as the last change wins."""
+        press, release = lib.GHOSTTY_MOUSE_ACTION_PRESS, lib.GHOSTTY_MOUSE_ACTION_RELEASE
+        motion = lib.GHOSTTY_MOUSE_ACTION_MOTION
+        probes = {1003: (motion, False), 1002: (motion, True), 1000: (release, True)}
+        probes[9] = (press, True)
+        return next((mode for mode, probe in probes.items() if self._reports(*probe)), None)
+
+    def _reports(self, action: int, button: bool) -> bool:
+        with (
+            _owned("MouseEncoder", "mouse_encoder") as encoder,
+            _owned("MouseEvent", "mouse_event") as event,
+        ):
+            lib.ghostty_mouse_encoder_setopt_from_terminal(encoder[0], self._handle)
+            lib.ghostty_mouse_event_set_action(event[0], action)
+            if button:
+                lib.ghostty_mouse_event_set_button(event[0], lib.GHOSTTY_MOUSE_BUTTON_LEFT)
+            length = ffi.new("size_t*")
+            lib.ghostty_mouse_encoder_encode(encoder[0], event[0], ffi.new("char[64]"), 64, length)
+            return bool(length[0])
+
+    def styled_rows(self, start: int, stop: int) -> bytes:
+        """Rows as escape sequences, with CRLF between them. Blank rows at the end are left out."""
+        return self._format(self._selection(start, stop, self.size.cols), vt=True)
+
+    def plain_rows(self, start: int, stop: int, *, unwrap: bool) -> str:
+        selection = self._selection(start, stop, self.size.cols)
+        return self._format(selection, vt=False, unwrap=unwrap).decode(errors="replace")
+
+    def extra(self, name: str) -> bytes:
+        """The sequences for one of the formatter's extras, such as "tabstops"."""
+        row = self.history_rows
+        one_cell = self._selection(row, row + 1, 1)
+        content = self._format(one_cell, vt=True)
+        formatted = self._format(one_cell, vt=True, extra=name)
+        if name == "tabstops":  # the one that comes before the content
+            return formatted.removesuffix(content)
+        return formatted.removeprefix(content)
+
+    def _selection(self, start: int, stop: int, cols: int) -> Any:
+        selection = init_sized("GhosttySelection")
+        selection.start = self._ref(0, start)[0]
+        selection.end = self._ref(cols - 1, stop - 1)[0]
+        return selection
+
+    def _format(self, selection: Any, *, vt: bool, unwrap: bool = False, extra: str = "") -> bytes:
+        options = init_sized("GhosttyFormatterTerminalOptions")
+        options.emit = lib.GHOSTTY_FORMATTER_FORMAT_VT if vt else lib.GHOSTTY_FORMATTER_FORMAT_PLAIN
+        options.unwrap, options.trim, options.selection = unwrap, not vt, selection
+        if extra:
+            holder = options.extra if hasattr(options.extra, extra) else options.extra.screen
+            setattr(holder, extra, True)
+        out = ffi.new("GhosttyFormatter*")
+        check(lib.ghostty_formatter_terminal_new(ffi.NULL, out, self._handle, options[0]), "format")
+        try:
+            return _required(_allocated(lib.ghostty_formatter_format_alloc, out[0]), "format")
+        finally:
+            lib.ghostty_formatter_free(out[0])
+
+    def rows(self, start: int) -> Generator[tuple[Row, Callable[[], bytes]], None, None]:
+        """Each row from `start` on, and a function that reads its packed cells until the next."""
+        height, last_top = self.size.rows, self.history_rows
+        raw, view = ffi.new("GhosttyRow*"), ffi.new("GhosttyCellsView*")
+        advance, get = lib.ghostty_render_state_row_iterator_next, lib.ghostty_render_state_row_get
+        row_key = lib.GHOSTTY_RENDER_STATE_ROW_DATA_RAW
+        with (
+            self._render_state() as state,
+            _owned("RenderStateRowIterator", "render_state_row_iterator") as holder,
+        ):
+            iterator = holder[0]
+
+            def cells() -> bytes:
+                get(iterator, lib.GHOSTTY_RENDER_STATE_ROW_DATA_CELLS_RAW, view)
+                return bytes(ffi.buffer(view.ptr, view.len * 8))
+
+            for first in range(start, last_top + height, height):
+                top = min(first, last_top)
+                _scroll(self._handle, (lib.GHOSTTY_SCROLL_VIEWPORT_ROW, top, 0))
+                lib.ghostty_render_state_update(state, self._handle)
+                lib.ghostty_render_state_get(
+                    state, lib.GHOSTTY_RENDER_STATE_DATA_ROW_ITERATOR, holder
+                )
+                for _ in range(first - top):
+                    advance(iterator)
+                while advance(iterator):
+                    get(iterator, row_key, raw)
+                    yield _row(raw[0]), cells
+
+    @contextlib.contextmanager
+    def _render_state(self) -> Iterator[Any]:
+        with _owned("RenderState", "render_state") as state:
+            check(lib.ghostty_render_state_update(state[0], self._handle), "render state")
+            yield state[0]
+
+    def _ref(self, x: int, y: int) -> Any:
+        ref = ffi.new("GhosttyGridRef*", (ffi.sizeof("GhosttyGridRef"),))
+        check(_grid_ref(self._handle, (lib.GHOSTTY_POINT_TAG_SCREEN, (x, y, 0)), ref), "grid ref")
+        return ref
+
+    def cell_at(self, x: int, y: int) -> int:
+        cell = ffi.new("GhosttyCell*")
+        check(lib.ghostty_grid_ref_cell(self._ref(x, y), cell), "cell")
+        return int(cell[0])
+
+    def style_at(self, x: int, y: int) -> bytes:
+        style = ffi.new("GhosttyStyle*", (ffi.sizeof("GhosttyStyle"),))
+        check(lib.ghostty_grid_ref_style(self._ref(x, y), style), "style")
+        return _sgr(ffi.buffer(style)[:])
+
+    def text_at(self, x: int, y: int) -> bytes:
+        codepoints = self._sized_read(lib.ghostty_grid_ref_graphemes, "uint32_t[]", x, y)
+        return "".join(map(chr, codepoints)).encode(errors="replace")
+
+    def link_at(self, x: int, y: int) -> bytes:
+        return bytes(self._sized_read(lib.ghostty_grid_ref_hyperlink_uri, "uint8_t[]", x, y))
+
+    def _sized_read(self, function: Any, ctype: str, x: int, y: int) -> list[int]:
+        ref, length = self._ref(x, y), ffi.new("size_t*")
+        function(ref, ffi.NULL, 0, length)
+        out = ffi.new(ctype, length[0])
+        function(ref, out, length[0], length)
+        return list(out)
+
+
+def _get(handle: Any, key: str, ctype: str) -> Any:
+    out = ffi.new(f"{ctype}*")
+    check(lib.ghostty_terminal_get(handle, getattr(lib, f"GHOSTTY_TERMINAL_DATA_{key}"), out), key)
+    return out[0]
+
+
+@contextlib.contextmanager
+def _owned(ctype: str, prefix: str, *buffer: object) -> Iterator[Any]:
+    """A pointer to a new library object, which is freed afterwards."""
+    out = ffi.new(f"Ghostty{ctype}*")
+    create = getattr(lib, f"ghostty_{prefix}_new{'_buf' if buffer else ''}")
+    check(create(ffi.NULL, out, *buffer), prefix)
+    try:
+        yield out
+    finally:
+        getattr(lib, f"ghostty_{prefix}_free")(out[0])
+
+
+def _allocated(function: Any, subject: Any) -> bytes | None:
+    pointer, length = ffi.new("uint8_t**"), ffi.new("size_t*")
+    if function(subject, ffi.NULL, pointer, length):
+        return None
+    if not length[0]:
+        return b""
+    try:
+        return bytes(ffi.buffer(pointer[0], length[0]))
+    finally:
+        lib.ghostty_free(ffi.NULL, pointer[0], length[0])
+
+
+def _required(data: bytes | None, what: str) -> bytes:
+    if data is None:
+        raise RuntimeError(f"libghostty-vt failed to {what}")
+    return data
+
+
+@functools.lru_cache(maxsize=8192)
+def _row(packed: int) -> Row:
+    flags = ffi.new("bool[2]")
+    lib.ghostty_row_get(packed, lib.GHOSTTY_ROW_DATA_WRAP, flags)
+    lib.ghostty_row_get(packed, lib.GHOSTTY_ROW_DATA_HYPERLINK, flags + 1)
+    return Row(*flags)
+
+
+@functools.lru_cache(maxsize=1024)
+def _sgr(packed: bytes) -> bytes:
+    style = ffi.from_buffer("GhosttyStyle[]", packed)[0]
+    parts = ["0", *(str(code) for name, code in _SGR_FLAGS.items() if getattr(style, name))]
+    if style.underline:
+        parts.append("4" if style.underline == 1 else f"4:{style.underline}")
+    for code, colour in ((38, style.fg_color), (48, style.bg_color), (58, style.underline_color)):
+        if colour.tag == lib.GHOSTTY_STYLE_COLOR_PALETTE:
+            parts.append(f"{code};5;{colour.value.palette}")
+        elif colour.tag == lib.GHOSTTY_STYLE_COLOR_RGB:
+            rgb = colour.value.rgb
+            parts.append(f"{code};2;{rgb.r};{rgb.g};{rgb.b}")
+    return f"\x1b[{';'.join(parts)}m".encode()

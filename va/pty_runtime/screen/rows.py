@@ -1,0 +1,132 @@
+"""Draws a terminal's rows as escape sequences.
+
+The library's formatter is fast, but it drops links and rows that hold only a background, and it
+fills gaps with the style of the text before them. Rows that may be affected are drawn by cell.
+"""
+
+import contextlib
+import itertools
+import re
+from collections.abc import Callable, Generator
+
+from va.pty_runtime.screen import Drawing
+from va.pty_runtime.screen.ghostty import Row, Terminal
+
+PLAIN_PEN = b"\x1b[0m"
+
+# A packed cell, as ghostty_type_json() publishes it.
+_KIND, _GRAPHEME, _PALETTE_FILL, _RGB_FILL = 0b11, 1, 2, 3
+_CONTENT_SHIFT, _CONTENT = 2, 0xFFFFFF
+_STYLE = 0xFFFF << 26
+_WIDTH, _WIDE, _TAIL, _HEAD = (bits << 42 for bits in (0b11, 1, 2, 3))
+_LINK = 1 << 45
+
+_SHOWS_ON_A_BLANK = re.compile(rb"\x1b\[(?:4|7m|9m|53m)")
+_ROWS_PER_STEP = 250
+# Each wraps onto the next row with the plain pen and leaves that row empty. A wide space wraps
+# from the last column without writing to it, as the wide character that follows did.
+_WRAP = b" \r\x1b[X"
+_WRAP_EARLY = "\u3000\r\x1b[2X".encode()
+
+
+def draw_rows(terminal: Terminal, start: int) -> Drawing:
+    """Rows from `start` to the last, from a cursor at the left edge of an empty screen."""
+    stop = terminal.history_rows + terminal.size.rows
+    with contextlib.closing(terminal.rows(start)) as rows:
+        for first in range(start, stop, _ROWS_PER_STEP):
+            count = min(_ROWS_PER_STEP, stop - first)
+            formatted = terminal.styled_rows(first, first + count)
+            suspect = _SHOWS_ON_A_BLANK.search(formatted) is not None
+            lines = formatted.split(b"\r\n")
+            lines += [b""] * (count - len(lines))
+            parts = []
+            for y, line, (row, cells) in zip(itertools.count(first), lines, rows):
+                if not line or row.has_link or (suspect and _SHOWS_ON_A_BLANK.search(line)):
+                    parts.append(_redrawn(terminal, y, row, line, cells()))
+                    if len(parts[-1]) > len(line):
+                        yield b"".join(parts)
+                        parts.clear()
+                else:
+                    parts.append(line)
+                if y + 1 < stop:
+                    parts.append(_wrap(cells) if row.wraps else b"\r\n")
+            yield b"".join(parts)
+
+
+def draw_row(terminal: Terminal, y: int, cols: int) -> bytes:
+    """The first `cols` cells of one row."""
+    with contextlib.closing(terminal.rows(y)) as rows:
+        cells = memoryview(next(rows)[1]()).cast("Q").tolist()[:cols]
+    if cells[-1] & _WIDTH == _WIDE:
+        cells.pop()
+    return b"".join(_draw_cells(terminal, y, cells))
+
+
+def _redrawn(terminal: Terminal, y: int, row: Row, line: bytes, packed: bytes) -> bytes:
+    used = packed.rstrip(b"\0")
+    if not used or (line and not row.has_link and bytes(8) not in used):
+        return line
+    cells = memoryview(packed).cast("Q")[: (len(used) + 7) // 8].tolist()
+    return b"".join(_draw_cells(terminal, y, cells))
+
+
+def _wrap(cells: Callable[[], bytes]) -> bytes:
+    packed = memoryview(cells()).cast("Q")
+    last, to_last_column = packed[-1], b"\x1b[%dG" % len(packed)
+    if last & _WIDTH == _HEAD:
+        return to_last_column + _WRAP_EARLY
+    if last & _WIDTH == _TAIL or has_text(last):
+        return _WRAP
+    return to_last_column + _fill_pen(last) + b" " + PLAIN_PEN + _WRAP
+
+
+def has_text(cell: int) -> bool:
+    return cell & _KIND < _PALETTE_FILL and bool(cell >> _CONTENT_SHIFT & _CONTENT)
+
+
+def is_right_half(cell: int) -> bool:
+    return cell & _WIDTH == _TAIL
+
+
+def has_link(cell: int) -> bool:
+    return bool(cell & _LINK)
+
+
+def _fill_pen(cell: int) -> bytes:
+    colour = cell >> _CONTENT_SHIFT & _CONTENT
+    if cell & _KIND == _PALETTE_FILL:
+        return b"\x1b[0;48;5;%dm" % (colour & 0xFF)
+    if cell & _KIND == _RGB_FILL:
+        return b"\x1b[0;48;2;%d;%d;%dm" % tuple(colour.to_bytes(3, "little"))
+    return PLAIN_PEN
+
+
+def _draw_cells(terminal: Terminal, y: int, cells: list[int]) -> Generator[bytes, None, None]:
+    style, link, x = 0, b"", 0
+    while x < len(cells):
+        cell = cells[x]
+        if has_text(cell):
+            if cell & _STYLE != style:
+                style = cell & _STYLE
+                yield terminal.style_at(x, y)
+            if (cell_link := terminal.link_at(x, y) if cell & _LINK else b"") != link:
+                link = cell_link
+                yield b"\x1b]8;;%b\x1b\\" % link
+            if cell & _KIND == _GRAPHEME:
+                yield terminal.text_at(x, y)
+            else:
+                yield chr(cell >> _CONTENT_SHIFT & _CONTENT).encode(errors="replace")
+            x += 2 if cell & _WIDTH == _WIDE else 1
+            continue
+        gap = 1
+        while x + gap < len(cells) and cells[x + gap] == cell:
+            gap += 1
+        if cell & _KIND >= _PALETTE_FILL:
+            style = 0
+            yield b"%b\x1b[%dX%b" % (_fill_pen(cell), gap, PLAIN_PEN)
+        yield b"\x1b[%dC" % gap
+        x += gap
+    if link:
+        yield b"\x1b]8;;\x1b\\"
+    if style:
+        yield PLAIN_PEN

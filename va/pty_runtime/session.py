@@ -1,0 +1,185 @@
+"""One terminal session: a child in a PTY, and the tasks that move its input and output."""
+
+import contextlib
+import logging
+import time
+import uuid
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import trio
+from trio_util import AsyncValue
+
+from va.errors import LimitReached, VaError
+from va.escapes import is_typed
+from va.pty_runtime.answers import Answers
+from va.pty_runtime.broadcast import Broadcast
+from va.pty_runtime.child_input import ChildInput
+from va.pty_runtime.pty import Command, Exit, OpenPty, Pty
+from va.pty_runtime.theme import DARK, Theme
+from va.pty_runtime.viewer import FRAME_BYTES, Viewer
+from va.pty_runtime.wakeup import Wakeup
+from va.wire import DEFAULT_SIZE, SESSION_VARIABLE, Size
+
+MAX_VIEWERS = 500
+# After the child's exit a background job may hold the terminal, or flood it, for ever.
+_DRAIN_SECONDS = 0.25
+_DRAIN_BYTES = 256 * 1024
+_REOPEN_SECONDS = 0.25
+_COMPRESS_AFTER_SECONDS = 2.0
+_KILLED = Exit(137, "SIGKILL")
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class SessionSpec:
+    command: Command
+    tool: str = "generic"
+    name: str | None = None
+    size: Size = DEFAULT_SIZE
+    theme: Theme = DARK
+    history_lines: int = 10_000
+    project_path: str | None = None
+    tmux_session: str | None = None
+    profile_id: str | None = None
+    profile_label: str | None = None
+    launch_target: str | None = None
+
+
+class Session:
+    def __init__(self, spec: SessionSpec, output: Broadcast) -> None:
+        self.id = str(uuid.uuid4())
+        self.spec = spec
+        self.name = spec.name
+        self.created_at = int(time.time())
+        self.pid = 0
+        self.output = output
+        self.input = ChildInput()
+        self.exit: AsyncValue[Exit | None] = AsyncValue(None)  # set after the last output
+        self.gone = trio.Event()  # set when its processes are
+        self._answers = Answers(self.input.answer)
+        self._by_recency: list[Viewer] = []  # the last one sets the size
+        self._new_output = Wakeup()
+        self._scope = trio.CancelScope()
+        self._pty: Pty | None = None
+
+    def kill(self) -> None:
+        self._scope.cancel()
+
+    async def run(self, open_pty: OpenPty, task_status: trio.TaskStatus[None]) -> None:
+        """Raises only if the child cannot start; a later failure ends this session alone."""
+        command = self.spec.command
+        command = command._replace(env={**command.env, SESSION_VARIABLE: self.id})
+        pty = None
+        try:
+            async with open_pty(command, self.output.size) as pty:
+                self._pty, self.pid = pty, pty.pid
+                task_status.started()
+                with self._scope:
+                    await self._serve(pty)
+                await self._drain(pty, _DRAIN_SECONDS if pty.exit else 0)
+                self._report(pty.exit)
+        except Exception:
+            if pty is None:
+                raise
+            logger.exception("session %s failed", self.id)
+        finally:
+            self._report((pty and pty.exit) or _KILLED)
+            self.gone.set()
+
+    def _report(self, exit: Exit | None) -> None:
+        if exit is not None and self.exit.value is None:
+            self._pty = None
+            self.exit.value = exit
+            self.output.end()
+
+    async def _serve(self, pty: Pty) -> None:
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._read, pty)
+            nursery.start_soon(self.input.deliver, pty)
+            nursery.start_soon(self._answers.step_in_when_late)
+            nursery.start_soon(self._compress_when_quiet)
+            await pty.wait()
+            nursery.cancel_scope.cancel()
+
+    async def _read(self, pty: Pty) -> None:
+        while True:
+            if data := await pty.receive(await self.output.wait_for_room()):
+                if answers := self.output.publish(data):
+                    self._answers.offer(answers)
+                self._new_output.notify()
+            else:
+                # A child that closed its terminal may open /dev/tty again, and no event says so.
+                await trio.sleep(_REOPEN_SECONDS)
+
+    async def _drain(self, pty: Pty, seconds: float) -> None:
+        limit = self.output.published + _DRAIN_BYTES
+        with trio.move_on_after(seconds):
+            while self.output.published < limit and (data := await pty.receive(FRAME_BYTES)):
+                self.output.publish(data, paced=False)
+        # However late the deadline found us, what the child wrote is read.
+        while self.output.published < limit and (data := pty.receive_nowait(FRAME_BYTES)):
+            self.output.publish(data, paced=False)
+
+    async def _compress_when_quiet(self) -> None:
+        while True:
+            await self._new_output.wait()
+            await trio.sleep(_COMPRESS_AFTER_SECONDS)
+            while trio.current_time() < self.output.flood_until:
+                await trio.sleep(_COMPRESS_AFTER_SECONDS)
+            await self.compress()
+
+    async def compress(self) -> None:
+        while trio.current_time() >= self.output.flood_until and self.output.compress_some():
+            await trio.lowlevel.checkpoint()
+
+    @contextlib.contextmanager
+    def attached(self, viewer: Viewer, *, focused: bool = True) -> Iterator[None]:
+        if len(self.output.viewers) >= MAX_VIEWERS:
+            raise LimitReached(f"this session already has {MAX_VIEWERS} viewers")
+        if self.output.closed:
+            raise VaError("Session not found")
+        self._by_recency.insert(0, viewer)
+        try:
+            if viewer.size is not None:
+                self.resize(viewer, viewer.size, focused=focused)
+            self.output.join(viewer)
+            self._answers.join(viewer)
+            try:
+                yield
+            finally:
+                self._answers.leave(viewer)
+                self.output.leave(viewer)
+        finally:
+            self._by_recency.remove(viewer)
+            self._apply_size()
+
+    def resize(self, viewer: Viewer, size: Size, *, focused: bool) -> None:
+        first, viewer.size, drawn_for = viewer.size is None, size, self.output.size
+        if focused:
+            self._take_size_from(viewer)
+        elif not any(other.size for other in self._by_recency if other is not viewer):
+            self._apply_size()
+        # A plain viewer cannot say its size before its snapshot, and is not told the grid.
+        if first and not viewer.acknowledges and viewer.sent and self.output.size != drawn_for:
+            self.output.queue_snapshot(viewer, history=True)
+
+    def admit_input(self, viewer: Viewer, data: bytes) -> bytes:
+        """What of a viewer's input should reach the child. A key press takes over the size."""
+        data = self._answers.without_repeats(viewer, data)
+        if viewer.size is not None and is_typed(data):
+            self._take_size_from(viewer)
+        return data
+
+    def _take_size_from(self, viewer: Viewer) -> None:
+        self._by_recency.remove(viewer)
+        self._by_recency.append(viewer)
+        self._apply_size()
+
+    def _apply_size(self) -> None:
+        size = next((viewer.size for viewer in reversed(self._by_recency) if viewer.size), None)
+        if size is not None and size != self.output.size and self._pty is not None:
+            self.input.answer(self.output.resize(size))
+            self._pty.resize(size)
+            self._new_output.notify()

@@ -1,0 +1,88 @@
+"""Ends every process in a POSIX session: HUP, a short grace, then KILL."""
+
+import sys
+
+assert sys.platform != "win32"
+
+import contextlib
+import logging
+import math
+import os
+import signal
+
+import psutil
+import trio
+
+GRACE_SECONDS = 1.0
+_KILL_SECONDS = 1.5
+_LONGEST_PAUSE = 0.05
+
+logger = logging.getLogger(__name__)
+
+
+class Sweeper:
+    """Sessions that end together share each scan of the process table."""
+
+    def __init__(self) -> None:
+        self._wanted: set[int] = set()
+        self._members: dict[int, list[int]] = {}
+        self._scanned_at = -math.inf
+        self._scanning = trio.Lock()
+
+    async def end_session(self, session: int) -> None:
+        self._wanted.add(session)
+        try:
+            members = await self._living(session)
+            _signal(members, signal.SIGHUP)
+            _signal(members, signal.SIGCONT)  # a stopped job must run to take the HUP
+            kill_at = trio.current_time() + GRACE_SECONDS
+            pause = 0.002
+            while members:
+                await trio.sleep(pause)
+                pause = min(2 * pause, _LONGEST_PAUSE)
+                members = await self._living(session)
+                if trio.current_time() >= kill_at:
+                    _signal(members, signal.SIGKILL)
+                if members and trio.current_time() >= kill_at + _KILL_SECONDS:
+                    logger.warning("could not end the processes %s", members)
+                    break
+        finally:
+            self._wanted.discard(session)
+
+    async def _living(self, session: int) -> list[int]:
+        asked_at = trio.current_time()
+        async with self._scanning:
+            if self._scanned_at <= asked_at:
+                self._scanned_at = trio.current_time()
+                self._members = await trio.to_thread.run_sync(_scan, set(self._wanted))
+            return self._members.get(session, [])
+
+
+def _scan(sessions: set[int]) -> dict[int, list[int]]:
+    members: dict[int, list[int]] = {}
+    try:
+        pids = psutil.pids()
+    except OSError:  # out of descriptors: the leaders are all that we know of
+        pids = list(sessions)
+    for pid in pids:
+        with contextlib.suppress(OSError):
+            if (session := os.getsid(pid)) in sessions and not _is_zombie(pid):
+                members.setdefault(session, []).append(pid)
+    return members
+
+
+def _is_zombie(pid: int) -> bool:
+    try:
+        process = psutil.Process(pid)
+        # Linux shows a process as a zombie once its first thread has left.
+        return process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1
+    except psutil.NoSuchProcess:
+        return True
+    except (psutil.Error, OSError):
+        return False
+
+
+def _signal(pids: list[int], number: int) -> None:
+    for pid in pids:
+        with contextlib.suppress(OSError):
+            os.kill(pid, number)

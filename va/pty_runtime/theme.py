@@ -1,0 +1,17 @@
+"""The colours that a child is told about."""
+
+from typing import NamedTuple
+
+Rgb = tuple[int, int, int]
+
+
+class Theme(NamedTuple):
+    name: str
+    foreground: Rgb
+    background: Rgb
+    colorfgbg: str
+
+
+DARK = Theme("dark", (0xC8, 0xC8, 0xD8), (0x0D, 0x0D, 0x0D), "15;0")
+LIGHT = Theme("light", (0x1E, 0x29, 0x3B), (0xFF, 0xFF, 0xFF), "0;15")
+THEMES = {theme.name: theme for theme in (DARK, LIGHT)}

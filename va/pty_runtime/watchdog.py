@@ -1,0 +1,74 @@
+"""The daemon's side of the process that cleans up after a `kill -9`."""
+
+import sys
+
+assert sys.platform != "win32"
+
+import logging
+import subprocess
+
+import trio
+
+from va.pty_runtime.wakeup import Wakeup
+
+_RESTART_SECONDS = 1.0
+
+logger = logging.getLogger(__name__)
+
+
+class Watchdog:
+    def __init__(self) -> None:
+        self._sessions: set[int] = set()
+        self._changed = Wakeup()
+        self._scope = trio.CancelScope(shield=True)
+
+    def watch(self, session: int) -> None:
+        self._sessions.add(session)
+        self._changed.notify()
+
+    def forget(self, session: int) -> None:
+        self._sessions.discard(session)
+        self._changed.notify()
+
+    def stop(self) -> None:
+        self._scope.cancel()
+
+    async def run(self, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
+        with self._scope:
+            task_status.started()
+            while True:
+                try:
+                    await self._run_process()
+                except OSError as error:
+                    logger.warning("cannot start the watchdog: %s", error)
+                await trio.sleep(_RESTART_SECONDS)
+
+    async def _run_process(self) -> None:
+        process = await trio.lowlevel.open_process(
+            [sys.executable, "-P", "-m", "va.pty_runtime.watchdog_process"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            start_new_session=True,
+            cwd="/",
+        )
+        assert process.stdin is not None
+        try:
+            async with process.stdin, trio.open_nursery() as nursery:
+                nursery.start_soon(self._report, process.stdin)
+                logger.warning("the watchdog exited with %s", await process.wait())
+                nursery.cancel_scope.cancel()
+        finally:
+            process.kill()
+            with trio.CancelScope(shield=True):
+                await process.wait()
+
+    async def _report(self, pipe: trio.abc.SendStream) -> None:
+        reported: set[int] = set()
+        while True:
+            while changed := reported ^ self._sessions:
+                reported ^= changed
+                try:
+                    await pipe.send_all(b"".join(b"%d\n" % session for session in changed))
+                except trio.BrokenResourceError:
+                    return
+            await self._changed.wait()

@@ -1,0 +1,89 @@
+"""The daemon's ASGI app: checks each request, then hands it to the route that owns it."""
+
+from quart import Blueprint, Response
+from quart_trio import QuartTrio
+from werkzeug.exceptions import HTTPException
+
+from va.errors import Conflict, LimitReached, NotFound, VaError
+from va.server import (
+    bridge_mount,
+    list_socket,
+    mcp_mount,
+    page,
+    profile_routes,
+    service_routes,
+    session_routes,
+    terminal_socket,
+    workspace_routes,
+)
+from va.server.access import foreign_reason
+from va.server.asgi import App, Receive, Scope, Send, offered_token, respond
+from va.server.services import Services
+from va.wire import MAX_MESSAGE_BYTES
+
+_SOCKETS = {"/va/ws": terminal_socket.serve, "/va/ws/sessions": list_socket.serve}
+# Sign-in checks a one-time ticket of its own.
+_WITHOUT_TOKEN = ("/va/api/service/health", "/va/api/auth/sign-in")
+_STATUS: dict[type, int] = {NotFound: 404, Conflict: 409, LimitReached: 429}
+
+
+def create_app(services: Services) -> App:
+    bridge, bridge_routes = bridge_mount.mount(services)
+    mcp = mcp_mount.mount(services)
+    modules = (service_routes, session_routes, workspace_routes, profile_routes)
+    rest = _rest_app([bridge_routes, *(module.blueprint(services) for module in modules)])
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        path, is_http = scope["path"], scope["type"] == "http"
+        if reason := foreign_reason(scope, services.port, services.settings.current.allowed_hosts):
+            await respond(scope, send, 403, reason.encode())
+        elif is_http and path.startswith("/va/local-api/"):
+            await bridge(scope, receive, send)
+        elif is_http and path.removesuffix("/") == "/va/mcp":
+            await mcp(scope, receive, send)
+        elif not (is_http and _is_public(path)) and not services.credentials.is_owner(
+            offered_token(scope)
+        ):
+            await respond(scope, send, 401)
+        elif is_http:
+            await rest(scope, receive, send)  # type: ignore[arg-type]
+        elif path in _SOCKETS:
+            await _SOCKETS[path](services.sessions, scope, receive, send)
+        else:
+            await respond(scope, send, 404, b"no such WebSocket")
+
+    return app
+
+
+def _is_public(path: str) -> bool:
+    is_page = path in ("/", "/va", "/favicon.ico") or path.rpartition("/")[0] == "/va"
+    return is_page or path in _WITHOUT_TOKEN
+
+
+def _rest_app(blueprints: list[Blueprint]) -> QuartTrio:
+    app = QuartTrio(__name__, static_folder=None)
+    app.config["MAX_CONTENT_LENGTH"] = MAX_MESSAGE_BYTES
+    app.response_class.default_mimetype = "text/plain"
+    app.register_blueprint(page.blueprint())
+    for blueprint in blueprints:
+        app.register_blueprint(blueprint, url_prefix="/va/api")
+
+    @app.errorhandler(VaError)
+    async def refuse(error: VaError) -> tuple[bytes, int]:
+        return str(error).encode(errors="backslashreplace"), _STATUS.get(type(error), 400)
+
+    @app.errorhandler(HTTPException)
+    async def refuse_request(error: HTTPException) -> tuple[str, int]:
+        detail = {
+            413: f"a request body may have at most {MAX_MESSAGE_BYTES >> 20} MiB",
+            500: "this is a bug in va; the daemon's log has the details",
+        }.get(error.code or 500, error.description)
+        return f"{error.name}: {detail}", error.code or 500
+
+    @app.after_request
+    async def forbid_sniffing(response: Response) -> Response:
+        response.headers["X-Content-Type-Options"] = "nosniff"
+        response.headers.setdefault("Cache-Control", "no-store")
+        return response
+
+    return app

@@ -1,0 +1,50 @@
+"""Serves the web page. Its links are relative, so it works under any path prefix."""
+
+import os
+
+import trio
+from quart import Blueprint, Response, request
+
+from va.errors import NotFound
+from va.paths import RESOURCES
+
+WEB_DIST = RESOURCES / "web" / "dist"
+
+# xterm.js writes style elements as it draws, so styles alone may be inline.
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; "
+    "img-src 'self' data:; connect-src 'self'; base-uri 'none'; form-action 'none'; "
+    "frame-ancestors 'none'"
+)
+_TYPES = {
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".svg": "image/svg+xml",
+}
+
+
+def blueprint() -> Blueprint:
+    routes = Blueprint("page", __name__)
+
+    @routes.get("/")
+    @routes.get("/va")
+    async def to_page() -> Response:
+        query = request.query_string.decode("latin-1")
+        return Response("", 307, {"Location": f"va/?{query}".removesuffix("?")})
+
+    @routes.get("/va/")
+    @routes.get("/va/<name>")
+    async def asset(name: str = "index.html") -> Response:
+        path = WEB_DIST / name
+        if name not in await trio.to_thread.run_sync(os.listdir, WEB_DIST):
+            raise NotFound("no such page")
+        headers = {
+            "Cache-Control": "no-cache",
+            "Content-Security-Policy": _POLICY,
+            "Referrer-Policy": "no-referrer",
+        }
+        body = await trio.Path(path).read_bytes()
+        return Response(body, headers=headers, mimetype=_TYPES[path.suffix])
+
+    return routes

@@ -1,0 +1,82 @@
+"""The REST routes about the daemon itself."""
+
+import os
+import shutil
+from typing import Any
+
+import trio
+from quart import Blueprint, Response, request
+
+from va import __version__
+from va.endpoint import SERVICE_NAME
+from va.paths import data_dir
+from va.registry import all_agents
+from va.server.asgi import offered_token
+from va.server.page import WEB_DIST
+from va.server.services import Services
+from va.settings import settings_path
+
+
+def blueprint(services: Services) -> Blueprint:
+    routes = Blueprint("service", __name__)
+    identity = {"service": SERVICE_NAME, "version": __version__}
+
+    @routes.get("/service/health")
+    async def health() -> dict[str, Any]:
+        return {"ok": True, **identity}
+
+    @routes.get("/service/info")
+    async def info() -> dict[str, Any]:
+        return {
+            **identity,
+            "port": services.port,
+            "mode": "server",
+            "auth_mode": "token",
+            "data_dir": str(data_dir()),
+            "settings_path": str(settings_path()),
+            "web_dist_path": str(WEB_DIST),
+            "pid": os.getpid(),
+            "tasks": trio.lowlevel.current_statistics().tasks_living,
+            "warnings": list(filter(None, [services.login_environment.warning])),
+        }
+
+    @routes.post("/service/stop")
+    async def stop() -> dict[str, Any]:
+        services.stop()
+        return {"pid": os.getpid()}
+
+    @routes.post("/settings/reload")
+    async def reload_settings() -> dict[str, Any]:
+        await trio.to_thread.run_sync(services.settings.reload)
+        return {"ok": True}
+
+    @routes.post("/auth/ticket")
+    async def issue_ticket() -> dict[str, Any]:
+        return {"ticket": services.credentials.issue_ticket()}
+
+    @routes.post("/auth/sign-in")
+    async def sign_in() -> dict[str, Any] | Response:
+        token = services.credentials.redeem_ticket(offered_token(dict(request.scope)) or "")
+        return {"token": token} if token else Response("", 401)
+
+    @routes.get("/agents")
+    async def agents() -> dict[str, Any]:
+        settings = services.settings.current
+        path = (await services.login_environment.variables()).get("PATH")
+
+        def describe() -> list[dict[str, Any]]:
+            wanted = settings.enabled_agents
+            return [
+                {
+                    **agent.model_dump(include={"id", "name", "description"}),
+                    "desktop_only": not agent.command,
+                    "installed": bool(agent.command and shutil.which(agent.command[0], path=path)),
+                }
+                for agent in all_agents()
+                if wanted is None or {agent.id, *agent.aliases} & set(wanted)
+            ]
+
+        listed = await trio.to_thread.run_sync(describe)
+        return {"agents": listed, "default_agent": settings.default_agent}
+
+    return routes

@@ -1,0 +1,132 @@
+"""Turns a request for a session into the command, directory and environment to start."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
+
+from va.errors import VaError
+from va.files import private_directory
+from va.paths import existing_directory
+from va.pty_runtime import tmux
+from va.pty_runtime.environment import child_environment, login_shell
+from va.pty_runtime.pty import Command
+from va.pty_runtime.session import SessionSpec
+from va.pty_runtime.theme import DARK, THEMES
+from va.registry import find_agent
+from va.schema import Schema
+from va.server.messages import Cols, Rows
+from va.settings import Settings
+from va.wire import DEFAULT_SIZE, Size
+from va.workspaces import builtin_workspace, default_workspace
+
+SHELL_TOOL = "generic"
+
+
+def _without_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("must not hold a NUL character")
+    return text
+
+
+def _session_name(name: str) -> str:
+    if not 0 < len(name) <= 100 or not name.isprintable() or name != name.strip():
+        raise ValueError("must be 1 to 100 printable characters, with no space at either end")
+    return name
+
+
+def _variable_name(name: str) -> str:
+    if not name or "=" in name:
+        raise ValueError("is not a variable name")
+    return name
+
+
+Text = Annotated[str, AfterValidator(_without_nul)]
+SessionName = Annotated[str, AfterValidator(_session_name)]
+
+
+class SessionRequest(Schema):
+    model_config = ConfigDict(hide_input_in_errors=True)
+
+    tool: str | None = None
+    command: Annotated[list[Text], Field(min_length=1)] | None = None
+    profile_id: str | None = None
+    launch_target: str | None = None
+    resume_session_id: Text | None = None
+    tmux_session: str | None = None
+    project_path: Text | None = None
+    name: SessionName | None = None
+    env: dict[Annotated[Text, AfterValidator(_variable_name)], Text] | None = None
+    theme: Literal["dark", "light"] | None = None
+    cols: Cols | None = None
+    rows: Rows | None = None
+
+    @model_validator(mode="after")
+    def _one_thing_to_run(self) -> Self:
+        if (self.profile_id is None) != (self.launch_target is None):
+            raise ValueError("profile_id and launch_target go together")
+        if [self.tool, self.command, self.profile_id].count(None) != 2:
+            raise ValueError("give exactly one of tool, command, or profile_id with launch_target")
+        if self.tmux_session is not None and self.tool != SHELL_TOOL:
+            raise ValueError(f"tmux_session needs the tool {SHELL_TOOL!r}")
+        if self.resume_session_id is not None and self.agent_name is None:
+            raise ValueError("resume_session_id needs an agent")
+        return self
+
+    @property
+    def agent_name(self) -> str | None:
+        return self.launch_target if self.tool in (None, SHELL_TOOL) else self.tool
+
+
+def plan_session(
+    request: SessionRequest, settings: Settings, login_env: Mapping[str, str], port: int
+) -> SessionSpec:
+    """Blocks on the disk. `port` is the daemon's."""
+    agent = None if request.agent_name is None else find_agent(request.agent_name)
+    if agent is not None:
+        argv = agent.argv(request.resume_session_id)
+    elif request.tmux_session is not None:
+        argv = tmux.attach_command(request.tmux_session, detach_others=settings.tmux.detach_others)
+    else:
+        argv = request.command or login_shell(login_env)
+    if request.profile_id is not None:
+        raise VaError("provider profiles are not available yet")
+    cwd = str(_directory(request.project_path, settings, for_agent=agent is not None))
+    theme = THEMES.get(request.theme or "")
+    env = child_environment(login_env, cwd, theme, request.env or {})
+    return SessionSpec(
+        command=Command(_program(argv[0], cwd, env), argv, cwd, env),
+        tool=agent.id if agent else SHELL_TOOL,
+        name=request.name,
+        size=Size(request.cols, request.rows) if request.cols and request.rows else DEFAULT_SIZE,
+        theme=theme or DARK,
+        history_lines=settings.terminal.history_lines,
+        project_path=cwd if request.project_path else None,
+        tmux_session=request.tmux_session,
+    )
+
+
+def _directory(chosen: str | None, settings: Settings, *, for_agent: bool) -> Path:
+    if chosen:
+        if not os.path.isabs(os.path.expanduser(chosen)):
+            raise VaError(f"project_path must be absolute, not {chosen!r}")
+        return existing_directory(chosen)
+    if settings.default_workspace:
+        return existing_directory(default_workspace(settings))
+    return private_directory(builtin_workspace()) if for_agent else Path.home()
+
+
+def _program(name: str, cwd: str, env: Mapping[str, str]) -> str:
+    if os.path.dirname(name):
+        path = os.path.join(cwd, os.path.expanduser(name))
+        if found := shutil.which(path):
+            return found
+        problem = "is not executable" if os.path.exists(path) else "does not exist"
+        raise VaError(f"the program {path!r} {problem}")
+    search = [os.path.join(cwd, entry) for entry in os.get_exec_path(env)]
+    if found := shutil.which(name, path=os.pathsep.join(search)):
+        return found
+    raise VaError(f"the program {name!r} is not on the login shell's PATH")

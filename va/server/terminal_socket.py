@@ -1,0 +1,131 @@
+"""`/va/ws`: one viewer of one session, as a sender and a receiver."""
+
+import trio
+
+from va.errors import VaError
+from va.pty_runtime.broadcast import Snapshot
+from va.pty_runtime.manager import SessionManager
+from va.pty_runtime.session import Session
+from va.pty_runtime.viewer import FRAME_BYTES, Viewer
+from va.server import messages, websocket
+from va.server.asgi import Receive, Scope, Send, query
+from va.server.session_routes import find_session
+from va.wire import Size
+
+_POLICY_VIOLATION = 1008
+
+
+async def serve(sessions: SessionManager, scope: Scope, receive: Receive, send: Send) -> None:
+    async with websocket.accept(scope, receive, send) as socket:
+        try:
+            session = find_session(sessions, query(scope, "session_id"))
+            given = {name: query(scope, name) for name in messages.AttachQuery.model_fields}
+            options = messages.AttachQuery.parse({k: v for k, v in given.items() if v}, "attach")
+            if sessions.would_loop(session, options.inside):
+                raise VaError("this terminal is inside that session, which would show itself")
+            size = Size(options.cols, options.rows) if options.cols and options.rows else None
+            viewer = Viewer(acknowledges=socket.is_v2, size=size, inside=options.inside)
+            with session.attached(viewer, focused=options.focused):
+                await _Link(socket, session, viewer).run()
+        except VaError as error:
+            if socket.is_v2:
+                await socket.send_json({"type": "error", "message": str(error)})
+            else:
+                await socket.send(str(error))
+            await socket.close(_POLICY_VIOLATION, str(error))
+        else:
+            await socket.close()
+
+
+class _Link:
+    def __init__(self, socket: websocket.WebSocket, session: Session, viewer: Viewer) -> None:
+        self._socket, self._session, self._viewer = socket, session, viewer
+        self._output = session.output
+        self._paced_by_tcp = not socket.is_v2
+        self._started_blank = not self._output.published
+        socket.connection.on_progress = self._note_tcp_progress
+
+    async def run(self) -> None:
+        fault = None
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._send_output, nursery.cancel_scope)
+            try:
+                while (message := await self._socket.receive()) is not None:
+                    await self._handle(message)
+            except VaError as error:
+                fault = error
+            nursery.cancel_scope.cancel()
+        if fault is not None:
+            raise fault
+
+    async def _send_output(self, scope: trio.CancelScope) -> None:
+        socket, first = self._socket, True
+        while (item := await self._output.next_for(self._viewer)) is not None:
+            if isinstance(item, bytes):
+                await socket.send(item)
+            elif isinstance(item, Snapshot):
+                await self._send_snapshot(item, first=first)
+                if first and self._session.exit.value is None:
+                    await socket.send_json(messages.run_state(self._session))
+                first = False
+            elif socket.is_v2:
+                await socket.send_json({"type": "size", **item._asdict()})
+            if self._paced_by_tcp:
+                self._output.confirm(self._viewer, self._viewer.sent)
+        await socket.send_json(messages.run_state(self._session))
+        scope.cancel()
+
+    async def _send_snapshot(self, snapshot: Snapshot, *, first: bool) -> None:
+        data = snapshot.data
+        if self._socket.is_v2:
+            await self._socket.send_json(
+                {
+                    "type": "snapshot",
+                    **snapshot.size._asdict(),
+                    "bytes": len(data),
+                    "history": snapshot.history,
+                    "history_lines": self._session.spec.history_lines,
+                }
+            )
+            for start in range(0, len(data), FRAME_BYTES):
+                await self._socket.send(data[start : start + FRAME_BYTES])
+        elif not (first and self._started_blank):
+            await self._socket.send(data)
+
+    def _note_tcp_progress(self) -> None:
+        if self._paced_by_tcp:
+            self._viewer.note_progress()
+
+    async def _handle(self, message: bytes | str) -> None:
+        if isinstance(message, bytes):
+            await self._type(message)
+        elif self._socket.is_v2 or messages.is_plain_resize(message):
+            await self._obey(messages.parse_control(message))
+        else:
+            await self._type(message.encode())
+
+    async def _obey(self, control: messages.Control) -> None:
+        viewer = self._viewer
+        if isinstance(control, messages.Ack):
+            if control.bytes > viewer.sent:
+                raise VaError(f"ack of {control.bytes} bytes, but only {viewer.sent} were sent")
+            self._output.confirm(viewer, control.bytes)
+        elif isinstance(control, messages.Resize):
+            self._session.resize(viewer, Size(control.cols, control.rows), focused=control.focused)
+        elif isinstance(control, messages.Visibility):
+            self._output.set_hidden(viewer, control.hidden)
+        elif control.type == "resync":
+            self._output.request_snapshot(viewer)
+        else:
+            await self._socket.send_json({"type": "pong"})
+
+    async def _type(self, data: bytes) -> None:
+        data = self._session.admit_input(self._viewer, data)
+        if self._session.input.offer(data):
+            return
+        # Acks queue up behind this input, and the child may take no more of it until its output
+        # has been read. So TCP sets the pace for now.
+        self._paced_by_tcp = True
+        self._output.confirm(self._viewer, self._viewer.sent)
+        await self._session.input.write(data)
+        self._paced_by_tcp = not self._socket.is_v2
