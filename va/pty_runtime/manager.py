@@ -66,8 +66,12 @@ class SessionManager:
             new_screen = await self.load_screen_model()
             screen = new_screen(spec.size, spec.theme, spec.history_lines)
             session = Session(spec, Broadcast(screen, spec.size, self._drawing_turn))
-            if refusal := await self._nursery.start(self._run, session):
-                raise refusal
+            try:
+                if refusal := await self._nursery.start(self._run, session):
+                    raise refusal
+            except BaseException:  # also when the caller has left, which ends the child
+                self._forget(session)
+                raise
         finally:
             self._starting.remove(spec)
         return session
@@ -93,6 +97,9 @@ class SessionManager:
         session.kill()
         with trio.CancelScope(shield=True):
             await session.gone.wait()
+        self._forget(session)
+
+    def _forget(self, session: Session) -> None:
         if self._sessions.pop(session.id, None):
             session.output.close()
             self._changed()

@@ -1,9 +1,5 @@
 """Pseudo-terminals on Linux and macOS."""
 
-import sys
-
-assert sys.platform != "win32"
-
 import contextlib
 import fcntl
 import functools
@@ -12,6 +8,7 @@ import resource
 import select
 import signal
 import struct
+import sys
 import termios
 import warnings
 from collections.abc import AsyncIterator, Callable
@@ -24,6 +21,8 @@ from va.pty_runtime.pty import Command, Exit, OpenPty, Pty
 from va.pty_runtime.sweeper import Sweeper
 from va.pty_runtime.watchdog import Watchdog
 from va.wire import Size
+
+assert sys.platform != "win32"
 
 _IUTF8 = 0o40000  # missing from termios before Python 3.13
 _WANTED_DESCRIPTORS = 16384
@@ -82,10 +81,15 @@ class PosixPty:
             return
         if self._exit_notice is not None:
             await trio.lowlevel.wait_readable(self._exit_notice)
-        while not (reaped := os.waitpid(self.pid, os.WNOHANG))[0]:
+        while not self._reap():
             await trio.sleep(0.05)  # the notice came early, or the kernel has none to give
-        code = os.waitstatus_to_exitcode(reaped[1])
-        self.exit = Exit(code) if code >= 0 else Exit(128 - code, _signal_name(-code))
+
+    def _reap(self) -> bool:
+        pid, status = os.waitpid(self.pid, os.WNOHANG)
+        if pid:
+            code = os.waitstatus_to_exitcode(status)
+            self.exit = Exit(code) if code >= 0 else Exit(128 - code, _signal_name(-code))
+        return bool(pid)
 
     async def end(self, sweeper: Sweeper) -> None:
         master, self._master = self._master, -1
@@ -122,7 +126,7 @@ async def open_posix_back_end() -> AsyncIterator[OpenPty]:
 
     async with trio.open_nursery() as nursery:
         # It must outlast the sessions, so only the end of this context stops it.
-        await nursery.start(watchdog.run)
+        nursery.start_soon(watchdog.run)
         try:
             yield open_pty
         finally:

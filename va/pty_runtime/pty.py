@@ -1,5 +1,6 @@
 """What a session needs from a pseudo-terminal, on any system."""
 
+import functools
 import sys
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
@@ -44,9 +45,10 @@ OpenPty = Callable[[Command, Size], AbstractAsyncContextManager[Pty]]
 @asynccontextmanager
 async def open_back_end() -> AsyncIterator[OpenPty]:
     if sys.platform == "win32":
+        from va.pty_runtime.windows_job import Job
         from va.pty_runtime.windows_pty import open_windows_pty
 
-        yield open_windows_pty
+        yield functools.partial(open_windows_pty, Job)
     else:
         from va.pty_runtime.posix_pty import open_posix_back_end
 

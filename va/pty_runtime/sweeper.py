@@ -1,17 +1,16 @@
 """Ends every process in a POSIX session: HUP, a short grace, then KILL."""
 
-import sys
-
-assert sys.platform != "win32"
-
 import contextlib
 import logging
 import math
 import os
 import signal
+import sys
 
 import psutil
 import trio
+
+assert sys.platform != "win32"
 
 GRACE_SECONDS = 1.0
 _KILL_SECONDS = 1.5

@@ -16,7 +16,7 @@ _WINDOW_SECONDS = 0.05
 _MIN_WINDOW, _MAX_WINDOW = 64 * 1024, 512 * 1024
 # How far a viewer may be behind a faster one.
 _LAG_BYTES = 1024 * 1024
-# There, the child waits for it through a hiccup, and for as long as it keeps this share of the pace.
+# There, the child waits for it through a hiccup, and while it keeps this share of the pace.
 _HICCUP_SECONDS = 0.5
 _FAIR_SHARE = 0.5
 # Every queued item counts for this much more than its bytes, so the byte bound bounds items too.

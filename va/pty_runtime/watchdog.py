@@ -1,15 +1,14 @@
 """The daemon's side of the process that cleans up after a `kill -9`."""
 
-import sys
-
-assert sys.platform != "win32"
-
 import logging
 import subprocess
+import sys
 
 import trio
 
 from va.pty_runtime.wakeup import Wakeup
+
+assert sys.platform != "win32"
 
 _RESTART_SECONDS = 1.0
 
@@ -33,9 +32,8 @@ class Watchdog:
     def stop(self) -> None:
         self._scope.cancel()
 
-    async def run(self, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
+    async def run(self) -> None:
         with self._scope:
-            task_status.started()
             while True:
                 try:
                     await self._run_process()

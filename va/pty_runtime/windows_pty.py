@@ -5,13 +5,12 @@ import contextlib
 import math
 import subprocess
 from collections.abc import AsyncIterator, Callable
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import trio
 import winpty
 
 from va.errors import VaError
-from va.pty_runtime import windows_job
 from va.pty_runtime.pty import Command, Exit, Pty
 from va.wire import Size
 
@@ -21,8 +20,18 @@ _CMD_SYNTAX = set('"%!^&|<>\r\n')
 T = TypeVar("T")
 
 
+class Job(Protocol):
+    """The child and all that it starts."""
+
+    async def wait_for_child(self) -> None: ...
+
+    def terminate(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
 class WindowsPty:
-    def __init__(self, console: Any, job: windows_job.Job) -> None:
+    def __init__(self, console: Any, job: Job) -> None:
         self.pid: int = console.pid
         self.exit: Exit | None = None
         self._console, self._job = console, job
@@ -84,8 +93,10 @@ class WindowsPty:
 
 
 @contextlib.asynccontextmanager
-async def open_windows_pty(command: Command, size: Size) -> AsyncIterator[Pty]:
-    pty = await trio.to_thread.run_sync(_spawn, command, size)
+async def open_windows_pty(
+    new_job: Callable[[int], Job], command: Command, size: Size
+) -> AsyncIterator[Pty]:
+    pty = await trio.to_thread.run_sync(_spawn, new_job, command, size)
     try:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(pty.pump)
@@ -96,7 +107,7 @@ async def open_windows_pty(command: Command, size: Size) -> AsyncIterator[Pty]:
             await pty.end()
 
 
-def _spawn(command: Command, size: Size) -> WindowsPty:
+def _spawn(new_job: Callable[[int], Job], command: Command, size: Size) -> WindowsPty:
     arguments = command.argv[1:]
     if command.program.lower().endswith((".bat", ".cmd")) and _CMD_SYNTAX & set("".join(arguments)):
         raise VaError(f'cmd.exe would interpret " % ! ^ & | < > in arguments to {command.program}')
@@ -105,6 +116,6 @@ def _spawn(command: Command, size: Size) -> WindowsPty:
     try:
         console = winpty.PTY(*size)
         console.spawn(subprocess.list2cmdline([command.program]), cmdline, command.cwd, env)
-        return WindowsPty(console, windows_job.Job(console.pid))
+        return WindowsPty(console, new_job(console.pid))
     except (winpty.WinptyError, OSError) as error:
         raise VaError(f"cannot start {command.argv[0]}: {error}") from None
