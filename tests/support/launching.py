@@ -4,8 +4,9 @@ import json
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
+
+from tests.support.daemon import eventually
 
 VA_LAUNCH = Path(sys.executable).with_name("va-launch")
 
@@ -27,13 +28,6 @@ def program(path, text):
     return path
 
 
-def wait_until(condition, what):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.01)
-
-
 class Recorder:
     """A program that records how it was started, then runs the Python in `then`."""
 
@@ -43,7 +37,7 @@ class Recorder:
         self.path = program(path, text)
 
     def seen(self):
-        wait_until(self.record.exists, f"{self.path} to start")
+        eventually(self.record.exists, f"{self.path} to start")
         seen = json.loads(self.record.read_text())
         self.record.unlink()
         return seen

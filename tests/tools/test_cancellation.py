@@ -4,6 +4,7 @@ import functools
 import json
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import hypercorn
 import hypercorn.trio
@@ -12,7 +13,6 @@ import trio
 from va.schema import Schema
 from va.server.credentials import Credentials
 from va.server.mcp_mount import mount
-from va.server.services import Services
 from va.settings import LiveSettings
 from va.tools import mcp_server
 from va.tools.tool import Call, tool
@@ -35,7 +35,7 @@ async def test_a_long_call_delays_no_other_and_can_be_cancelled(nursery, monkeyp
 
     monkeypatch.setattr(mcp_server, "TOOLS", (endless, buggy))
     credentials = Credentials()
-    mounted = mount(Services(0, LiveSettings(), credentials, nursery, lambda: None))
+    mounted = mount(SimpleNamespace(settings=LiveSettings(), credentials=credentials))
 
     async def app(scope, receive, send):
         assert scope["type"] == "http"  # which tells Hypercorn that there is no lifespan

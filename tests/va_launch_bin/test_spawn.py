@@ -7,7 +7,8 @@ import subprocess
 import psutil
 import pytest
 
-from tests.support.launching import VA_LAUNCH, Recorder, program, va_launch, wait_until
+from tests.support.daemon import eventually
+from tests.support.launching import VA_LAUNCH, Recorder, program, va_launch
 from tests.support.programs import require
 from va.errors import VaError
 from va.launch_profile import LaunchProfile
@@ -153,7 +154,7 @@ def test_a_real_xterm_runs_an_agent_that_outlives_the_launcher(
             assert not scripts(home / "my data")
         finally:
             server.terminate()
-    wait_until(lambda: not doomed.exists(), "the clean-up after the window closed")
+    eventually(lambda: not doomed.exists(), "the clean-up after the window closed")
 
 
 def test_a_terminal_that_dies_is_reported_and_leaves_no_script(
