@@ -33,7 +33,7 @@ def launch(plan: Plan, settings: Settings, *, as_json: bool) -> None:
 
 
 def _with_integrations(plan: Plan, settings: Settings) -> Plan:
-    if not daemon_is_up():
+    if not daemon_is_up(wake_mcp=settings.integrations.mcp_auto_install):
         return plan._replace(warnings=plan.warnings + integrations.remove(plan.workspace))
     added = integrations.install(
         plan.agent,

@@ -126,6 +126,7 @@ def test_codex_calls_a_tool(tracked, daemon, model, tmp_path, home, monkeypatch)
     provider = f'{{name="m",base_url="{model.url}/v1",env_key="KEY",wire_api="responses"}}'
     args = [
         *("-c", "analytics.enabled=false", "-c", "features.plugins=false"),
+        *("-c", "mcp_optional_startup_grace_ms=60000"),  # on a busy machine, still wait for ours
         *("-c", "model_provider=m", "exec", "-c", f"model_providers.m={provider}"),
         *("--dangerously-bypass-approvals-and-sandbox", "--json", "-m", "mock", "hello"),
     ]

@@ -1,5 +1,7 @@
+import http.server
 import json
 import socket
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from subprocess import check_call
 
@@ -63,7 +65,8 @@ def test_a_wrapper_command_is_not_given_the_agents_flags(daemon, bin_dir, profil
     ("answer", "up"),
     [(None, True), (b"HTTP/1.0 200 OK\r\n\r\nhello", False), (b"SSH-2.0\n", False)],
 )
-def test_a_slow_answer_is_not_down_but_a_strangers_is(data_dir, answer, up):
+def test_a_slow_answer_is_not_down_but_a_strangers_is(data_dir, monkeypatch, answer, up):
+    monkeypatch.setattr("va_launch_bin.daemon_probe._ANSWER_SECONDS", 30 if answer else 0.05)
     with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as pool:
         auth = {"port": listener.getsockname()[1], "token": "t"}
         write_files(data_dir, {"auth.json": json.dumps(auth)})
@@ -73,3 +76,23 @@ def test_a_slow_answer_is_not_down_but_a_strangers_is(data_dir, answer, up):
                 connection.recv(4096)
                 connection.sendall(answer)
         assert probe.result() is up
+
+
+def test_the_probe_wakes_the_mcp_server_without_the_owner_token(data_dir, monkeypatch):
+    monkeypatch.setattr("va_launch_bin.daemon_probe._ANSWER_SECONDS", 30)
+    asked = []
+
+    class Daemon(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append((self.path, self.headers["Authorization"]))
+            self.wfile.write(b'HTTP/1.0 200 OK\r\n\r\n{"service": "vibearound-server"}')
+
+        do_POST = do_GET
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Daemon) as server:
+        auth = {"port": server.server_port, "token": "owner", "mcp_token": "mcp"}
+        write_files(data_dir, {"auth.json": json.dumps(auth)})
+        threading.Thread(target=server.serve_forever, args=(0.05,)).start()
+        assert daemon_is_up(wake_mcp=True)
+        server.shutdown()
+    assert asked == [("/va/api/service/health", None), ("/va/mcp", "Bearer mcp")]
