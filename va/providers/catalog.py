@@ -15,7 +15,6 @@ class CatalogEndpoint(Schema):
 
     ids: list[str] = []  # what a profile's `endpoint_id` may call it
     urls: dict[ApiType, str]  # an empty URL is one that the profile must give
-    model: str = ""
 
 
 class Provider(Schema):

@@ -75,12 +75,14 @@ class Header(Section):
     name: HeaderName
     value: HeaderValue = Field(default="", repr=False)
     enabled: bool = True
+    locked: bool = False
 
 
 class ModelConfig(Section):
     id: Line
     label: Line = ""
     enabled: bool = True
+    custom: bool = False
     context_window: int | None = Field(default=None, gt=0)
     capabilities: Capabilities = Field(default_factory=Capabilities)
 

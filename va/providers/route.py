@@ -25,6 +25,7 @@ _PATHS = {
     "openai-chat": "/chat/completions",
     "openai-responses": "/responses",
 }
+_CLAUDE_ID = "claude-sonnet-4-5"
 _SCOPE = re.compile(r"(.+)-(anthropic|openai-chat|openai-responses|gemini)")
 
 
@@ -119,7 +120,9 @@ def resolve_route(profile: Profile, scope: str, target: str) -> Route:
     headers = {header.name: header.value for header in config.headers if header.enabled}
     headers |= choice.headers
     defaults = [config.capabilities, provider.capabilities]
-    aliases = _aliases(choice, config, endpoint.model if endpoint else "")
+    aliases = _aliases(choice, config)
+    if agent and agent.id == "claude-desktop":
+        aliases = _named_for_claude(aliases)
     listed = {model.id: model for model in config.models}
     return Route(
         profile_id=profile.id,
@@ -179,11 +182,11 @@ def _gemini_path(upstream_id: str) -> str:
     return f"/models/{quote(upstream_id.removeprefix('models/'), safe='')}"
 
 
-def _aliases(choice: BridgeChoice, config: ApiConfig, catalog_model: str) -> list[ModelAlias]:
+def _aliases(choice: BridgeChoice, config: ApiConfig) -> list[ModelAlias]:
     """The route's models, default first, each id once."""
     listed = [model.id for model in config.models if model.enabled and model.id]
     aliases = [alias for alias in choice.models if alias.upstream_model]
-    default = choice.upstream_model or config.model or next(iter(listed), catalog_model)
+    default = choice.upstream_model or config.model or next(iter(listed), "")
     if default and not aliases:
         aliases = [ModelAlias(upstream_model=default, fake_model_id=choice.fake_model_id)]
     aliases += [ModelAlias(upstream_model=name) for name in listed if name != default]
@@ -191,6 +194,13 @@ def _aliases(choice: BridgeChoice, config: ApiConfig, catalog_model: str) -> lis
     for alias in aliases:
         unique.setdefault(alias.fake_model_id or alias.upstream_model, alias)
     return list(unique.values())
+
+
+def _named_for_claude(aliases: list[ModelAlias]) -> list[ModelAlias]:
+    """Claude Desktop offers only the models whose ids look like Claude's."""
+    if any("claude" in (alias.fake_model_id or alias.upstream_model) for alias in aliases):
+        return aliases
+    return [alias.model_copy(update={"fake_model_id": _CLAUDE_ID}) for alias in aliases[:1]]
 
 
 def _model(

@@ -1,5 +1,6 @@
 """The provider profiles in the data directory. These functions block on the disk."""
 
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,15 @@ def profile_path(profile_id: str) -> Path:
     if not is_profile_id(profile_id):
         raise _unknown(profile_id)
     return data_dir() / "profiles" / f"{profile_id}.json"
+
+
+def overlay_directory(profile_id: str) -> Path:
+    """Where provider prep puts the files of the profile's launches."""
+    return data_dir() / "profile-state" / profile_id
+
+
+def profile_exists(profile_id: str) -> bool:
+    return is_profile_id(profile_id) and profile_path(profile_id).is_file()
 
 
 def read_profile_file(profile_id: str) -> dict[str, Any]:
@@ -61,11 +71,12 @@ def save_profile(raw: object, source: object, *, replace: bool = False) -> Profi
 def remove_profile(profile_id: str) -> None:
     """Its keys go too, or they would open a later profile of the same name."""
     path = profile_path(profile_id)
-    if not path.is_file():
+    if not profile_exists(profile_id):
         raise _unknown(profile_id)
     for launch in list_launches():
         if launch.profile_id == profile_id:
             revoke_launch(launch.launch_id)
+    shutil.rmtree(overlay_directory(profile_id), ignore_errors=True)
     try:
         path.unlink()
     except OSError as error:

@@ -1,5 +1,121 @@
-from va.cli.parsing import Commands
+"""`va launch`. It runs before `va-launch` does, so its common paths load no pydantic."""
+
+import argparse
+import json
+from typing import Any
+
+from va.cli import launcher
+from va.cli.invocation import Invocation, table
+from va.cli.parsing import Commands, add_global_flags
+from va.errors import VaError
+from va.files import read_json_object
+from va.paths import RESOURCES, data_dir, user_path
+
+_AGENT_FLAGS = ("provider", "workspace", "terminal", "resume", "save", "force")
 
 
 def register(commands: Commands) -> None:
-    pass
+    parser = commands.add("launch", launch_saved, "open an agent in your terminal", takes_rest=True)
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--profile", metavar="NAME", help="a saved launch profile")
+    source.add_argument("--profile-path", metavar="FILE", help="a launch profile's file")
+    _add_launch_flags(parser)
+    forms = parser.add_subparsers(title="commands", metavar="AGENT | COMMAND", dest="form")
+
+    def add_form(name: str, summary: str, **options: Any) -> argparse.ArgumentParser:
+        form = forms.add_parser(name, help=summary, description=summary, **options)
+        form.allow_abbrev = False
+        add_global_flags(form)
+        return form
+
+    first, *others = _agents()
+    summary = "open that agent; what follows -- goes to it"
+    form = add_form(first, summary, aliases=others, prog="va launch AGENT")
+    form.set_defaults(run=launch_agent)
+    _add_launch_flags(form)
+    add_form("list", "list the saved launch profiles").set_defaults(
+        run=list_saved, takes_rest=False
+    )
+
+
+def _add_launch_flags(parser: argparse.ArgumentParser) -> None:
+    # Suppressed defaults let a flag stand before or after the agent.
+    flags = parser.add_argument_group("launch flags", argument_default=argparse.SUPPRESS)
+    flags.add_argument("--provider", metavar="ID", help="a provider profile, or `direct`")
+    flags.add_argument("--workspace", metavar="DIR", help="default: the current directory")
+    flags.add_argument("--terminal", metavar="ID", help="a terminal's id; `current` runs it here")
+    flags.add_argument("--resume", metavar="ID", help="resume the agent's session")
+    flags.add_argument("--save", metavar="NAME", help="also save this as a launch profile")
+    flags.add_argument("--force", action="store_true", help="let --save replace a profile")
+    flags.add_argument("--dry-run", action="store_true", help="check and print the plan only")
+
+
+def launch_saved(invocation: Invocation) -> int:
+    args = invocation.args
+    if args.profile is None and args.profile_path is None:
+        raise VaError("name an agent, --profile or --profile-path (see `va launch --help`)")
+    extra = [f"--{name}" for name in _AGENT_FLAGS if name in args] + ["--"] * bool(args.rest)
+    if extra:
+        raise VaError(f"{extra[0]} goes with `va launch AGENT`; a launch profile has its own")
+    if args.profile is None:
+        source = f"--profile-path={args.profile_path}"
+    else:
+        source = f"--profile={args.profile}"
+    if "dry_run" not in args and any((data_dir() / "desktop-overlays").glob("*.json")):
+        from va.cli.provider_launch import restore_app_of_saved
+
+        restore_app_of_saved(args.profile, args.profile_path)
+    return launcher.become([source, *launcher.output_flags(invocation)])
+
+
+def launch_agent(invocation: Invocation) -> int:
+    args, flags = invocation.args, vars(invocation.args)
+    if args.profile is not None or args.profile_path is not None:
+        raise VaError("name an agent or a launch profile, not both; for a model, use --provider")
+    agent = _agents()[args.form]
+    fields = {
+        "agent": agent["id"],
+        "workspace": str(user_path(args.workspace)) if "workspace" in args else None,
+        "terminal": flags.get("terminal"),
+        "sessionId": flags.get("resume"),
+        "args": {"native": args.rest},
+    }
+    profile = {name: value for name, value in fields.items() if value is not None}
+    if "provider" in args or "save" in args or "desktop_app" in agent or _has_preferences():
+        from va.cli.provider_launch import launch
+
+        return launch(invocation, profile)
+    return launcher.run(launcher.direct(profile), launcher.output_flags(invocation))
+
+
+def list_saved(invocation: Invocation) -> None:
+    from va.launch_profile import load_profile, saved_profiles
+
+    entries: list[dict[str, Any]] = []
+    rows: list[tuple[object, ...]] = []
+    for name, path in saved_profiles().items():
+        entry: dict[str, Any] = {"name": name, "path": str(path)}
+        try:
+            profile = load_profile(path)
+        except VaError as error:
+            entries.append(entry | {"problem": str(error)})
+            rows.append((name, None, None, None, str(error)))
+            continue
+        shown = profile.model_dump(include={"agent", "profile_id", "terminal", "workspace"})
+        entries.append(entry | shown)
+        rows.append((name, profile.agent, profile.profile_id, profile.terminal, profile.workspace))
+    text = table(("NAME", "AGENT", "PROFILE", "TERMINAL", "WORKSPACE"), rows)
+    empty = "No launch profiles. Save one: va launch AGENT --save NAME"
+    invocation.show(entries, text if rows else empty)
+
+
+def _agents() -> dict[str, dict[str, Any]]:
+    """The registry by id and alias, unvalidated."""
+    entries = (read_json_object(RESOURCES / "agents.json") or {})["agents"]
+    return {name: entry for entry in entries for name in (entry["id"], *entry.get("aliases", ()))}
+
+
+def _has_preferences() -> bool:
+    """Whether any agent may have a preferred provider or arguments."""
+    text = json.dumps([read_json_object(data_dir() / n) for n in ("agents.json", "settings.json")])
+    return '"profile_id"' in text or '"launch_args"' in text

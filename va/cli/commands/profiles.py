@@ -1,5 +1,173 @@
+"""`va profiles` and `va profile`. They need no daemon, and use one only if it is named."""
+
+import json
+import os
+import sys
+from typing import Any
+from urllib.parse import quote
+
+from va.cli.invocation import Invocation, printable, table
 from va.cli.parsing import Commands
+from va.errors import Conflict, VaError
 
 
 def register(commands: Commands) -> None:
-    pass
+    commands.add("profiles", list_all, "list the provider profiles")
+    group = commands.group("profile", "manage provider profiles")
+
+    parser = group.add("add", add, "add a provider profile")
+    parser.add_argument("name", metavar="NAME")
+    parser.add_argument(
+        "--provider", metavar="ID", help="from `va profile catalog` (default: NAME, else custom)"
+    )
+    parser.add_argument(
+        "--model", action="append", default=[], help="may be repeated; the first is the default"
+    )
+    parser.add_argument("--url", help="the provider's base URL, in place of the catalog's")
+    parser.add_argument(
+        "--api-type",
+        action="append",
+        metavar="TYPE",
+        help="openai-chat, openai-responses, anthropic or gemini; may be repeated",
+    )
+    parser.add_argument("--endpoint", metavar="ID", help="a region or plan from the catalog")
+    parser.add_argument("--label", help="the name to show")
+    parser.add_argument("--context-window", type=int, metavar="TOKENS")
+    parser.add_argument("--reasoning-effort", metavar="LEVEL", help="for Codex and pi")
+    parser.add_argument("--text-only", action="store_true", help="the model takes no image or file")
+    parser.add_argument("--use-proxy", action="store_true", help="go through the `proxy` setting")
+    parser.add_argument("--force", action="store_true", help="replace a profile of that name")
+    key = parser.add_mutually_exclusive_group()
+    key.add_argument("--key-env", metavar="VARIABLE", help="take the key from this variable")
+    key.add_argument("--key-stdin", action="store_true", help="take the key from standard input")
+    key.add_argument("--no-key", action="store_true", help="the server takes no key")
+
+    group.add("show", show, "show a profile, without its secrets").add_argument(
+        "name", metavar="NAME"
+    )
+    group.add("remove", remove, "remove a profile and revoke its bridge keys").add_argument(
+        "name", metavar="NAME"
+    )
+    parser = group.add("test", test, "send a short prompt to the provider, through the bridge")
+    parser.add_argument("name", metavar="NAME")
+    parser.add_argument("--model", help="default: the profile's")
+    group.add("catalog", catalog, "list the providers that va knows")
+
+
+def list_all(invocation: Invocation) -> None:
+    problems: list[str] = []
+    if _names_daemon(invocation):
+        entries = invocation.endpoint.request("GET", "/profiles")
+    else:
+        from va.launch.listing import summarize
+        from va.providers.store import list_profiles
+
+        profiles, problems = list_profiles()
+        entries = list(map(summarize, profiles))
+    rows = [
+        (
+            entry["id"],
+            entry["label"],
+            entry["provider"],
+            next((target["model"] for target in entry["launch_targets"]), None),
+            ", ".join(entry["api_types"]),
+        )
+        for entry in entries
+    ]
+    text = table(("ID", "LABEL", "PROVIDER", "MODEL", "API"), rows)
+    invocation.show(entries, text if rows else "No provider profiles. Add one: va profile add")
+    for problem in filter(None, [*problems, *(entry["problem"] for entry in entries)]):
+        print(f"va: warning: {printable(problem)}", file=sys.stderr)
+
+
+def add(invocation: Invocation) -> None:
+    from va.cli.profile_form import build_profile
+    from va.providers.editing import public_view
+    from va.providers.store import profile_exists, save_profile
+
+    args, remote = invocation.args, _names_daemon(invocation)
+    if remote and not invocation.endpoint.base_url.endswith("/va"):
+        raise VaError("--base-url is the address of va's daemon; give the provider's with --url")
+    if remote:
+        exists = any(e["id"] == args.name for e in invocation.endpoint.request("GET", "/profiles"))
+    else:
+        exists = profile_exists(args.name)
+    if exists and not args.force:
+        raise Conflict(f"the provider profile {args.name!r} already exists; --force replaces it")
+    raw = build_profile(args)
+    if not remote:
+        view = public_view(save_profile(raw, "the new profile", replace=args.force))
+    elif exists:
+        view = invocation.endpoint.request("PUT", _route(args.name), raw)
+    else:
+        view = invocation.endpoint.request("POST", "/model-profiles", raw)
+    invocation.done(f"Added {args.name}. Use it: va launch claude --provider {args.name}", view)
+
+
+def show(invocation: Invocation) -> None:
+    print(json.dumps(_view(invocation), indent=2, ensure_ascii=invocation.json))
+
+
+def remove(invocation: Invocation) -> None:
+    name = invocation.args.name
+    if _names_daemon(invocation):
+        invocation.endpoint.request("DELETE", _route(name))
+    else:
+        from va.providers.store import remove_profile
+
+        remove_profile(name)
+    invocation.done(f"Removed {name}.", {"id": name})
+
+
+def test(invocation: Invocation) -> int:
+    from va.cli.background import ensure_daemon
+    from va.cli.profile_probe import probe
+    from va.providers.profile import Profile
+
+    profile = Profile.parse(_view(invocation), invocation.args.name)
+    endpoint = ensure_daemon(invocation)
+    results = [
+        probe(endpoint, profile.id, api_type, invocation.args.model)
+        for api_type in profile.enabled_api_types()
+    ]
+    lines = [
+        f"{result.api_type}: {'ok' if result.ok else 'FAILED'} in {result.seconds:.1f} s: "
+        + printable(result.detail)
+        for result in results
+    ]
+    invocation.show([result._asdict() for result in results], "\n".join(lines))
+    return 0 if all(result.ok for result in results) else 2
+
+
+def catalog(invocation: Invocation) -> None:
+    from va.providers.catalog import all_providers
+
+    providers = all_providers().values()
+    rows = [
+        (provider.id, provider.label, next(iter(endpoint.ids), None), ", ".join(endpoint.urls))
+        for provider in providers
+        for endpoint in provider.endpoints
+    ]
+    reply = [provider.model_dump() for provider in providers]
+    invocation.show(reply, table(("ID", "LABEL", "ENDPOINT", "API"), rows))
+
+
+def _view(invocation: Invocation) -> Any:
+    if _names_daemon(invocation):
+        return invocation.endpoint.request("GET", _route(invocation.args.name))
+    from va.providers.editing import public_view
+    from va.providers.store import load_profile
+
+    return public_view(load_profile(invocation.args.name))
+
+
+def _names_daemon(invocation: Invocation) -> bool:
+    flags = vars(invocation.args)
+    return any(
+        flags.get(name) or os.environ.get(f"VIBEAROUND_{name.upper()}")
+        for name in ("base_url", "auth_file")
+    )
+
+
+def _route(name: str) -> str:
+    return f"/model-profiles/{quote(os.fsencode(name), safe='')}"

@@ -1,0 +1,137 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.launching import Recorder, tree, write_files
+from tests.support.providers import PROVIDER_KEY, VA, add_profile, bridge_off, run_va
+from va.launch.prep import prepare
+from va.providers.keys import list_launches
+from va.registry import find_agent
+
+HERE = ("--terminal", "current")
+AWKWARD = ["", "two words", 'it\'s "$x"\n', "--json", "--"]
+
+
+@pytest.fixture(autouse=True)
+def project(home, monkeypatch):
+    for name in ("project", "temp"):
+        (home / name).mkdir()
+    monkeypatch.chdir(home / "project")
+    monkeypatch.setenv("TMPDIR", str(home / "temp"))
+    monkeypatch.setenv("PATH", str(home / "bin"), prepend=os.pathsep)
+    return home / "project"
+
+
+@pytest.fixture
+def claude(home):
+    return Recorder(home / "bin/claude", then="sys.exit(int(os.environ.get('CODE', 0)))")
+
+
+def test_the_short_form_runs_the_agent_and_gives_its_exit_code(claude, home):
+    (home / "Q3 it's").mkdir()
+    flags = ["claude-code", "--workspace", "~/Q3 it's", "--", *AWKWARD]
+    result = run_va("launch", *HERE, *flags, env=os.environ | {"CODE": "7"})
+    assert result.returncode == 7, result.stderr
+    seen = claude.seen()
+    assert seen["argv"][-len(AWKWARD) :] == AWKWARD
+    assert seen["cwd"] == str(home / "Q3 it's")
+    assert not list((home / "temp").glob("*.json"))
+
+
+def test_the_plain_forms_load_no_pydantic(home, monkeypatch):
+    sibling = Recorder(home / "other-launcher")
+    monkeypatch.setenv("VIBEAROUND_VA_LAUNCH_BIN", str(sibling.path))
+    for form in (["claude"], ["--profile", "w"]):
+        command = [sys.executable, "-X", "importtime", VA, "launch", *form, "--dry-run", "--json"]
+        assert "pydantic" not in subprocess.run(command, capture_output=True, text=True).stderr
+        assert sibling.seen()["argv"][1:] == ["--dry-run", "--json"]
+
+
+def test_ctrl_c_is_the_agents_to_handle_and_a_kill_reaches_it(home):
+    waits = "import signal\nsignal.signal(2, signal.SIG_IGN)\nprint(flush=True)\nsignal.pause()"
+    Recorder(home / "bin/claude", then=waits)
+    with subprocess.Popen(
+        [VA, "launch", "claude", *HERE], stdout=subprocess.PIPE, start_new_session=True
+    ) as process:
+        process.stdout.readline()
+        os.killpg(process.pid, signal.SIGINT)
+        process.terminate()
+        assert process.wait() == 128 + signal.SIGTERM
+    assert not list((home / "temp").glob("*.json"))
+
+
+def test_save_list_and_launch_again(claude):
+    assert run_va("launch", "claude", *HERE, "--save", "w", "--", "one").returncode == 0
+    assert claude.seen()["argv"][-1] == "one"
+    assert "--force" in run_va("launch", "claude", *HERE, "--save", "w", "--", "two").stderr
+    [listed] = json.loads(run_va("launch", "list", "--json").stdout)
+    assert (listed["name"], listed["agent"]) == ("w", "claude")
+    assert run_va("launch", "--profile", "w").returncode == 0
+    assert claude.seen()["argv"][-1] == "one"
+
+
+def test_a_dry_run_writes_nothing_and_shows_no_key(claude, home):
+    add_profile(api_type="anthropic", connections=bridge_off("claude", "anthropic"))
+    add_profile("bridged")
+    before = tree(home)
+    for provider in ("p", "bridged"):
+        flags = ["--provider", provider, "--save", "w", "--dry-run", "--json"]
+        output = run_va("launch", "claude", *HERE, *flags).stdout
+        plan = json.loads(output)["plan"]
+        assert (plan["profileId"], plan["env"]["ANTHROPIC_AUTH_TOKEN"]) == (provider, "<redacted>")
+        assert PROVIDER_KEY not in output
+    assert tree(home) == before
+
+
+def test_preferences_choose_the_provider_unless_a_flag_does(claude, data_dir):
+    add_profile(api_type="anthropic", connections=bridge_off("claude", "anthropic"))
+    preferences = {"profile_id": "p", "launch_args": {"terminal": ["--verbose"]}}
+    write_files(data_dir, {"agents.json": json.dumps({"agents": {"claude": preferences}})})
+    assert run_va("launch", "claude", *HERE).returncode == 0
+    seen = claude.seen()
+    assert (seen["env"]["ANTHROPIC_MODEL"], seen["argv"][-1]) == ("m1", "--verbose")
+    assert not list(data_dir.glob("profile-state/p/*"))
+    assert not (data_dir / "auth.json").exists()
+    assert run_va("launch", "claude", *HERE, "--provider", "direct").returncode == 0
+    assert "ANTHROPIC_MODEL" not in claude.seen()["env"]
+
+
+def test_a_direct_launch_gives_a_desktop_app_its_config_back(home, data_dir):
+    add_profile()
+    app = Recorder(home / "bin/app")
+    saved = {"agent": "codex-desktop", "command": str(app.path), "terminal": "current"}
+    write_files(data_dir, {"launch/profiles/app.json": json.dumps(saved)})
+    agent = find_agent("codex-desktop")
+    prepare("p", agent, daemon_url="http://127.0.0.1:1/va", workspace=home, environ={}).commit()
+    assert run_va("launch", "--profile", "app", "--dry-run").returncode == 0
+    assert (home / ".codex/config.toml").exists()
+    assert run_va("launch", "--profile", "app").returncode == 0
+    assert not (home / ".codex").exists()
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        ("", "name an agent"),
+        ("clod", "invalid choice: 'clod'"),
+        ("--profile p", "is a provider profile"),
+        ("--profile w --provider p", "--provider goes with `va launch AGENT`"),
+        ("--profile w claude", "not both"),
+        ("claude --provider nope", "no provider profile 'nope'"),
+        ("claude --provider p --save w --workspace gone", "does not exist"),
+        ("claude --provider p -- --settings=x", "only one --settings"),
+        ("claude --save ../w", "not a profile name"),
+    ],
+)
+def test_bad_input_exits_2_before_anything_changes(args, message, claude, home):
+    add_profile()
+    before = tree(home)
+    result = run_va("launch", *args.split())
+    assert result.returncode == 2
+    assert message in result.stderr
+    assert tree(home) == before
+    assert list_launches() == []

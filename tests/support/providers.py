@@ -1,0 +1,31 @@
+"""Provider profiles for tests, and running `va` with no daemon."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from va.providers.store import save_profile
+
+PROVIDER_KEY = "sk-provider-secret"
+VA = Path(sys.executable).with_name("va")
+
+
+def add_profile(profile_id="p", api_type="openai-chat", config=None, **fields):
+    config = {"enabled": True, "base_url": "http://127.0.0.1:9", "model": "m1"} | (config or {})
+    raw = {
+        "id": profile_id,
+        "label": "My provider",
+        "provider": "custom",
+        "auth_mode": "api_key",
+        "credentials": {"api_key": PROVIDER_KEY},
+        "api_configs": {api_type: config},
+    }
+    return save_profile(raw | fields, "the test's profile", replace=True)
+
+
+def bridge_off(agent, client_type):
+    return {agent: {"bridge": {client_type: {"enabled": False}}}}
+
+
+def run_va(*args, input="", **options):
+    return subprocess.run([VA, *args], input=input, capture_output=True, text=True, **options)

@@ -1,0 +1,114 @@
+"""The forms of `va launch` that do more than run `va-launch`: a provider, a save, a desktop app."""
+
+import os
+import shlex
+import sys
+from typing import Any
+
+from va.cli import launcher
+from va.cli.invocation import Invocation
+from va.endpoint import local_url
+from va.errors import Conflict, VaError
+from va.files import read_json_object
+from va.launch.prep import Prep, prepare, restore_app
+from va.launch_preferences import agent_preferences
+from va.launch_profile import (
+    LaunchArgs,
+    LaunchProfile,
+    find_profile,
+    load_profile,
+    profile_path,
+    save_profile,
+)
+from va.paths import data_dir, user_path
+from va.providers.profile import DIRECT
+from va.registry import Agent, find_agent
+from va.settings import load_settings
+
+
+def launch(invocation: Invocation, fields: dict[str, Any]) -> int:
+    flags, settings = vars(invocation.args), load_settings()
+    typed = LaunchProfile.parse(fields, "the command line")
+    agent = find_agent(typed.agent)
+    preferences = agent_preferences(agent, settings).values()
+    preferred = next(filter(None, (each.profile_id for each in preferences)), DIRECT)
+    extra_args = next(filter(None, (each.launch_args.terminal for each in preferences)), [])
+    base = typed.model_copy(update={"args": LaunchArgs(native=[*extra_args, *typed.args.native])})
+    provider = flags.get("provider", preferred)
+
+    def render(daemon_url: str) -> Prep:
+        return prepare(
+            provider,
+            agent,
+            daemon_url=daemon_url,
+            workspace=user_path(base.workspace or "."),
+            environ=os.environ,
+            user_args=base.args.native,
+        )
+
+    # Every refusal comes before the daemon is started or anything is written.
+    prep = None if provider == DIRECT else render(local_url(settings.port))
+    plan = prep.launch_profile(base).to_json() if prep else launcher.direct(base.to_json())
+    if "save" in flags:
+        saved = _through_va(typed, agent, provider) if prep else base
+        _check_free(flags["save"], saved, force="force" in flags)
+    if "dry_run" in flags:
+        return launcher.run(plan, launcher.output_flags(invocation))
+    launcher.check(plan)
+    if "save" in flags:
+        print(f"Saved {save_profile(flags['save'], saved)}", file=sys.stderr)
+    if prep is None:
+        restore_app(agent)
+        return launcher.run(plan, launcher.output_flags(invocation))
+    if prep.wiring.bridged:
+        prep = render(_start_daemon(invocation))
+    prep.commit()
+    code = 2
+    try:
+        code = launcher.run(prep.launch_profile(base).to_json(), launcher.output_flags(invocation))
+    finally:
+        if code:  # no agent is left running
+            prep.release()
+            restore_app(agent)
+    return code
+
+
+def restore_app_of_saved(name: str | None, path: str) -> None:
+    """A saved profile for a desktop app is a direct launch."""
+    profile = load_profile(user_path(path) if name is None else find_profile(name))
+    restore_app(find_agent(profile.agent))
+
+
+def _start_daemon(invocation: Invocation) -> str:
+    """The address of a daemon that reads this data directory, where the key will be."""
+    from va.cli.background import ensure_daemon
+
+    endpoint = ensure_daemon(invocation)
+    info = endpoint.request("GET", "/service/info")
+    if os.path.realpath(info["data_dir"]) != os.path.realpath(data_dir()):
+        raise VaError(
+            f"the daemon at {endpoint.base_url} uses {info['data_dir']}, not {data_dir()}; "
+            "to run an agent there, use `va session create --profile ID --target AGENT`"
+        )
+    return local_url(info["port"])
+
+
+def _through_va(typed: LaunchProfile, agent: Agent, provider: str) -> LaunchProfile:
+    """A profile whose terminal runs this launch, so that it holds no key and gets a new one."""
+    if agent.desktop_app:
+        raise VaError(f"a launch profile cannot hold a provider for {agent.name}; drop --save")
+    command = [sys.executable, "-P", "-m", "va", "launch", agent.id, f"--provider={provider}"]
+    command += [f"--resume={typed.session_id}"] if typed.session_id else []
+    changes = {
+        "command": shlex.join([*command, "--terminal=current", "--"]),
+        "profile_id": provider,
+        "session_id": None,
+        "env": {"VIBEAROUND_DATA_DIR": str(data_dir())},
+    }
+    return typed.model_copy(update=changes)
+
+
+def _check_free(name: str, profile: LaunchProfile, *, force: bool) -> None:
+    path = profile_path(name)
+    if not force and read_json_object(path) not in (None, profile.to_json()):
+        raise Conflict(f"the launch profile {name!r} already exists; --force replaces it")

@@ -1,0 +1,60 @@
+"""Codex. `-c` beats its config.toml."""
+
+import json
+
+from va.launch.agents.rendering import (
+    ASSUMED_CONTEXT_WINDOW,
+    PROVIDER_NAME,
+    Context,
+    Rendering,
+    header_variables,
+)
+from va.launch.wiring import ModelServer
+
+# Not OPENAI_API_KEY, which ~/.codex/.env would replace and the project's own code may need.
+_KEY_VARIABLE = "VIBEAROUND_CODEX_API_KEY"
+
+Value = str | int | bool | dict[str, str]
+
+
+def render(server: ModelServer, context: Context) -> Rendering:
+    header_names, env = header_variables(server)
+    provider = provider_table(server) | {"env_key": _KEY_VARIABLE}
+    if header_names:
+        provider["env_http_headers"] = header_names
+    settings = root_settings(server, PROVIDER_NAME)
+    settings |= {f"model_providers.{PROVIDER_NAME}.{key}": item for key, item in provider.items()}
+    args = [arg for key, item in settings.items() for arg in ("-c", f"{key}={toml_value(item)}")]
+    return Rendering(env | {_KEY_VARIABLE: server.key}, args)
+
+
+def root_settings(server: ModelServer, provider_name: str) -> dict[str, Value]:
+    settings: dict[str, Value] = {
+        "model": server.model.id,
+        "model_provider": provider_name,
+        "model_reasoning_effort": server.wiring.route.reasoning_effort or "medium",
+    }
+    # Codex knows the windows of OpenAI's models alone.
+    if server.model.context_window or not server.model.id.startswith("gpt-"):
+        settings["model_context_window"] = server.model.context_window or ASSUMED_CONTEXT_WINDOW
+    if not server.model.web_search:
+        settings["web_search"] = "disabled"
+    return settings
+
+
+def provider_table(server: ModelServer) -> dict[str, Value]:
+    return {
+        # Codex takes the name "OpenAI" as a promise of that server's private features.
+        "name": f"va {server.wiring.route.profile_id}",
+        "base_url": server.base_url,
+        "wire_api": "responses",
+        "supports_websockets": False,
+    }
+
+
+def toml_value(value: Value) -> str:
+    """On one line. JSON spells printable text, whole numbers and booleans as TOML does."""
+    if isinstance(value, dict):
+        pairs = (f"{toml_value(key)}={toml_value(item)}" for key, item in value.items())
+        return f"{{{','.join(pairs)}}}"
+    return json.dumps(value, ensure_ascii=False)

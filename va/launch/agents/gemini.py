@@ -1,0 +1,45 @@
+"""Gemini CLI. It ignores the base URL unless its sign-in method is an API key."""
+
+import contextlib
+import re
+from pathlib import Path
+
+from va.errors import VaError
+from va.launch.agents.rendering import Context, Rendering
+from va.launch.wiring import ModelServer, needs_bridge
+
+_API_KEY_METHOD = "gemini-api-key"
+
+
+def render(server: ModelServer, context: Context) -> Rendering:
+    if server.headers:
+        raise needs_bridge(server.wiring, "headers of its own")
+    _check_project_settings(context.workspace)
+    env = {
+        "GOOGLE_GEMINI_BASE_URL": server.root_url(),
+        "GEMINI_API_KEY": server.key,
+        "GOOGLE_API_KEY": "",
+        "GEMINI_MODEL": server.model.id,
+        "GEMINI_DEFAULT_AUTH_TYPE": _API_KEY_METHOD,
+        "GEMINI_CLI_AUTH_OVERRIDE": _API_KEY_METHOD,  # beats the user's settings file
+        "GEMINI_CLI_CUSTOM_HEADERS": "",
+        "GOOGLE_GENAI_USE_GCA": "false",
+        "GOOGLE_GENAI_USE_VERTEXAI": "false",
+    }
+    return Rendering(env, context.model_flag(server.model.id))
+
+
+def _check_project_settings(workspace: Path) -> None:
+    """Nothing that a launch can set beats a sign-in method in the project's own settings."""
+    path = workspace / ".gemini" / "settings.json"
+    with contextlib.suppress(OSError):
+        if not path.is_file() or workspace.samefile(Path.home()):
+            return
+        # The file may hold comments, so it is searched, not parsed.
+        text = re.sub(r"(?m)^[ \t]*//.*", "", path.read_text("utf-8", "replace"))
+        chosen = re.search(r'"selectedType"\s*:\s*"([^"]+)"', text)
+        if chosen and chosen[1] != _API_KEY_METHOD:
+            raise VaError(
+                f"{path} sets security.auth.selectedType to {chosen[1]!r}, so Gemini CLI would "
+                "ignore the provider profile; remove that setting"
+            )

@@ -1,0 +1,55 @@
+"""pi. An extension, loaded for this launch alone, registers the provider."""
+
+import json
+
+from va.launch.agents.rendering import (
+    ASSUMED_CONTEXT_WINDOW,
+    PROVIDER_NAME,
+    Context,
+    Rendering,
+    header_variables,
+    output_tokens,
+)
+from va.launch.wiring import ModelServer
+from va.providers.models import Model
+
+_KEY_VARIABLE = "VIBEAROUND_PI_API_KEY"
+_APIS = {
+    "anthropic": "anthropic-messages",
+    "openai-chat": "openai-completions",
+    "openai-responses": "openai-responses",
+}
+
+
+def render(server: ModelServer, context: Context) -> Rendering:
+    client_type, route = server.wiring.client_type, server.wiring.route
+    header_names, env = header_variables(server)
+    provider = {
+        "name": route.profile_id,
+        "baseUrl": server.root_url() if client_type == "anthropic" else server.base_url,
+        "apiKey": f"${_KEY_VARIABLE}",
+        "api": _APIS[client_type],
+        "headers": {name: f"${variable}" for name, variable in header_names.items()},
+        "models": [_model(model, bool(route.reasoning_effort)) for model in server.models],
+    }
+    path = context.overlay(".mjs")
+    call = f"pi.registerProvider({json.dumps(PROVIDER_NAME)}, {json.dumps(provider, indent=2)})"
+    args = ["--extension", str(path), "--provider", PROVIDER_NAME, "--model", server.model.id]
+    if route.reasoning_effort:
+        args += ["--thinking", route.reasoning_effort]
+    return Rendering(
+        env | {_KEY_VARIABLE: server.key}, args, {path: f"export default (pi) => {call};\n"}
+    )
+
+
+def _model(model: Model, reasons: bool) -> dict[str, object]:
+    window = model.context_window or ASSUMED_CONTEXT_WINDOW
+    return {
+        "id": model.id,
+        "name": model.label,
+        "reasoning": reasons,
+        "input": ["text", "image"] if model.image_input else ["text"],
+        "contextWindow": window,
+        "maxTokens": output_tokens(window),
+        "cost": dict.fromkeys(("input", "output", "cacheRead", "cacheWrite"), 0),
+    }

@@ -1,0 +1,1 @@
+"""Desktop apps take no flags, so their own configuration is edited until a direct launch."""

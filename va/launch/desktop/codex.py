@@ -1,0 +1,109 @@
+"""Codex Desktop: marked blocks in config.toml.
+
+The app edits this file too, and may put its own lines between the markers. So va's lines are
+removed one by one, never a block at a time.
+"""
+
+import contextlib
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from va.errors import VaError
+from va.launch.agents.codex import Value, provider_table, root_settings, toml_value
+from va.launch.desktop.edits import Edit
+from va.launch.wiring import ModelServer
+
+_MARK = "# VIBEAROUND-CODEX-DESKTOP"
+_BOM = "\ufeff"
+_ALWAYS_SET = {"model", "model_provider", "model_reasoning_effort"}
+_EVER_SET = {*_ALWAYS_SET, "model_context_window", "web_search"}
+_OUR_TABLE = re.compile(r"\s*\[model_providers\.vibearound_")
+
+
+def edits(server: ModelServer, label: str, environ: Mapping[str, str]) -> dict[Path, Edit]:
+    name = f"vibearound_{server.wiring.route.profile_id}"
+    settings = root_settings(server, name)
+    provider = provider_table(server) | {"name": f"VibeAround: {label}"}
+    provider["experimental_bearer_token"] = server.key
+    if server.headers:
+        provider["http_headers"] = server.headers
+
+    def edit(path: Path, text: str | None) -> str:
+        text = revert(path, text or "", None) or ""
+        body, in_root = "", True
+        for source, value in _statements(path, text.removesuffix("\n") + "\n"):
+            in_root = in_root and not _is_header(source)
+            # A selected config profile would beat the keys set here.
+            if in_root and value.keys() & {*settings, "profile"}:
+                body += _block("RESTORE", "".join(f"# {line}" for line in _lines(source)))
+            else:
+                body += source
+        table = _block("PROVIDER", f"[model_providers.{name}]\n{_assignments(provider)}")
+        result = _block("ACTIVE", _assignments(settings)) + body + table
+        _parse(f"{path} with a [model_providers.{name}] table", result)
+        return _bom(text) + result
+
+    return {Path(environ.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml": edit}
+
+
+def revert(path: Path, text: str, before: str | None) -> str | None:
+    if _MARK not in text:
+        return text
+    kept, block, in_root, in_our_table = "", None, True, False
+    for source, value in _statements(path, text):
+        if source.startswith(_MARK):
+            block = source.split()[-1] if " BEGIN " in source else None
+            continue
+        if _is_header(source):
+            in_root, in_our_table = False, bool(_OUR_TABLE.match(source))
+        # The app may have moved a key out of the block, in choosing another model.
+        our_keys = _EVER_SET if block == "ACTIVE" else _ALWAYS_SET
+        if value and (in_our_table or (in_root and value.keys() & our_keys)):
+            continue
+        kept += source.removeprefix("# ") if block == "RESTORE" else source
+    _parse(f"{path}, with its RESTORE blocks uncommented,", kept)
+    return _bom(text) + kept
+
+
+def _statements(path: Path, text: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each comment, header or assignment, which may span lines, and what it defines."""
+    text = text.removeprefix(_BOM)
+    _parse(path, text)
+    source = ""
+    for line in _lines(text):
+        may_end = not source or re.search(r"[\]}]|\"\"\"|'''", line)
+        source += line
+        if may_end:
+            with contextlib.suppress(tomllib.TOMLDecodeError):
+                yield source, tomllib.loads(source)
+                source = ""
+
+
+def _parse(source: object, text: str) -> None:
+    try:
+        tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise VaError(f"{source} is not valid TOML: {error}") from None
+
+
+def _lines(text: str) -> list[str]:
+    return re.findall(r"[^\n]*\n|[^\n]+", text)
+
+
+def _bom(text: str) -> str:
+    return _BOM if text.startswith(_BOM) else ""
+
+
+def _is_header(source: str) -> bool:
+    return source.lstrip().startswith("[")
+
+
+def _block(name: str, text: str) -> str:
+    return f"{_MARK} BEGIN {name}\n{text}{_MARK} END {name}\n"
+
+
+def _assignments(values: Mapping[str, Value]) -> str:
+    return "".join(f"{key} = {toml_value(value)}\n" for key, value in values.items())

@@ -1,0 +1,125 @@
+"""Rendering a provider profile for one launch. These functions block on the disk."""
+
+import contextlib
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from va.files import private_directory, write_atomic
+from va.launch.agents import claude, codex, gemini, opencode, pi, qwen
+from va.launch.agents.rendering import Context, Rendering
+from va.launch.desktop import claude as claude_desktop
+from va.launch.desktop import codex as codex_desktop
+from va.launch.desktop.edits import Edit, apply_edits, undo_edits
+from va.launch.wiring import Wiring, model_server, wire
+from va.launch_profile import LaunchArgs, LaunchProfile
+from va.providers.keys import new_key, record_key, revoke_key
+from va.providers.profile import Profile
+from va.providers.store import load_profile, overlay_directory
+from va.registry import Agent
+
+_CLIS = {
+    "claude": claude.render,
+    "codex": codex.render,
+    "gemini": gemini.render,
+    "opencode": opencode.render,
+    "pi": pi.render,
+    "qwen-code": qwen.render,
+}
+_APPS = {
+    "claude-desktop": (claude_desktop.edits, claude_desktop.revert),
+    "codex-desktop": (codex_desktop.edits, codex_desktop.revert),
+}
+
+
+@dataclass(frozen=True)
+class Prep:
+    """A rendered launch. Nothing is on the disk, and its key opens nothing, until `commit`."""
+
+    launch_id: str
+    profile: Profile
+    agent: Agent
+    wiring: Wiring
+    env: dict[str, str] = field(repr=False)
+    args: list[str]  # go after the agent's command, and before the user's arguments
+    files: dict[Path, str] = field(repr=False)
+    app_edits: dict[Path, Edit]
+    bridge_key: str = field(repr=False)
+
+    def commit(self) -> None:
+        try:
+            if self.wiring.bridged:
+                record_key(self.bridge_key, self.launch_id, self.profile.id, self.agent.id)
+            for path, text in self.files.items():
+                private_directory(path.parent)
+                write_atomic(path, text.encode(), mode=0o600)
+            if self.app_edits:
+                apply_edits(self.agent.id, self.launch_id, self.app_edits, _APPS[self.agent.id][1])
+        except BaseException:
+            self.release()
+            raise
+
+    def release(self) -> None:
+        """Take back the key and the files, once the agent has ended or failed to start."""
+        revoke_key(self.bridge_key)
+        for path in self.files:
+            with contextlib.suppress(OSError):
+                path.unlink()
+
+    def launch_profile(self, base: LaunchProfile) -> LaunchProfile:
+        """`base`, for `va-launch`, on this provider."""
+        changes = {
+            "profile_id": self.profile.id,
+            "launch_target": self.agent.id,
+            "window_label": f"{self.agent.name} on {self.profile.label}",
+            "env": base.env | self.env,
+            "args": LaunchArgs(native=[*self.args, *base.args.native]),
+            "cleanup_paths": [*base.cleanup_paths, *map(str, self.files)],
+        }
+        return base.model_copy(update=changes)
+
+
+def prepare(
+    profile_id: str,
+    agent: Agent,
+    *,
+    daemon_url: str,
+    workspace: Path,
+    environ: Mapping[str, str],
+    user_args: Sequence[str] = (),
+) -> Prep:
+    """`daemon_url` includes /va. `environ` is what the agent would get with no profile."""
+    profile = load_profile(profile_id)
+    wiring = wire(profile, agent)
+    launch_id, key = str(uuid.uuid4()), new_key()
+    server = model_server(wiring, daemon_url, key)
+    rendering, app_edits = Rendering({}), {}
+    if agent.id in _APPS:
+        app_edits = _APPS[agent.id][0](server, profile.label, environ)
+    else:
+        stem = overlay_directory(profile.id) / f"{agent.id}-{launch_id}"
+        rendering = _CLIS[agent.id](server, Context(workspace, environ, user_args, stem))
+    env = rendering.env | {
+        "VIBEAROUND_LAUNCH_ID": launch_id,
+        "VIBEAROUND_PROFILE_ID": profile.id,
+        "VIBEAROUND_LAUNCH_TARGET": agent.id,
+    }
+    if wiring.bridged:
+        env |= _loopback_without_proxy(environ)
+    return Prep(
+        launch_id, profile, agent, wiring, env, rendering.args, rendering.files, app_edits, key
+    )
+
+
+def restore_app(agent: Agent) -> None:
+    """Before a direct launch: give a desktop app its own configuration back."""
+    if agent.id in _APPS:
+        undo_edits(agent.id, _APPS[agent.id][1])
+
+
+def _loopback_without_proxy(environ: Mapping[str, str]) -> dict[str, str]:
+    """Or an agent would send its calls, and its key, to the user's HTTP proxy."""
+    listed = f"{environ.get('NO_PROXY', '')},{environ.get('no_proxy', '')},127.0.0.1,localhost"
+    hosts = dict.fromkeys(filter(None, map(str.strip, listed.split(","))))
+    return dict.fromkeys(("NO_PROXY", "no_proxy"), "*" if "*" in hosts else ",".join(hosts))

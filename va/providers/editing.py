@@ -1,0 +1,63 @@
+"""A profile without its secrets, and saving one that was edited in that form."""
+
+from typing import Any
+
+from va.errors import VaError
+from va.providers.profile import Profile
+from va.providers.store import load_profile, read_profile_file, save_profile
+
+HIDDEN = "<redacted>"
+
+_Place = tuple[dict[str, Any], str]
+
+
+def public_view(profile: Profile) -> dict[str, Any]:
+    view = _dump(profile)
+    for holder, key in _secret_places(view).values():
+        if holder[key]:
+            holder[key] = (
+                f"{holder[key].partition('?')[0]}?{HIDDEN}" if key == "base_url" else HIDDEN
+            )
+    return view
+
+
+def update_profile(profile_id: str, raw: object, source: object) -> Profile:
+    """Replace a profile. A secret that is left hidden, and a key left out, stay as they are."""
+    stored, old = read_profile_file(profile_id), _secret_places(_dump(load_profile(profile_id)))
+    new = _dump(Profile.parse(raw, source))
+    if new["id"] != profile_id:
+        raise VaError(f"{source}: id is {new['id']!r}, but the profile is {profile_id!r}")
+    for name, (holder, key) in _secret_places(new).items():
+        if holder[key].endswith(HIDDEN):
+            if name not in old:
+                raise VaError(f"{source}: {name} is {HIDDEN}, but no value is stored for it")
+            secret = old[name][0][old[name][1]]
+            if key == "base_url":
+                secret = secret.partition("?")[2]
+            holder[key] = holder[key].removesuffix(HIDDEN) + secret
+    new["credentials"] = (stored.get("credentials") or {}) | new.get("credentials", {})
+    unknown = {key: value for key, value in stored.items() if key not in Profile.model_fields}
+    return save_profile(new | unknown, source, replace=True)
+
+
+def _dump(profile: Profile) -> dict[str, Any]:
+    return profile.model_dump(mode="json", by_alias=True, exclude_unset=True)
+
+
+def _secret_places(view: dict[str, Any]) -> dict[str, _Place]:
+    """Where a secret may be, by name: the key, any header's value, and a URL's query."""
+    places: dict[str, _Place] = {"credentials.api_key": (view.get("credentials", {}), "api_key")}
+    for section in ("overrides", "api_configs"):
+        for api_type, config in view.get(section, {}).items():
+            if "?" in config.get("base_url", ""):
+                places[f"{section}.{api_type}.base_url"] = (config, "base_url")
+            for header in config.get("headers", []):
+                name = f"{section}.{api_type}.headers.{header['name']}"
+                while name in places:
+                    name += "+"
+                places[name] = (header, "value")
+    for agent, connection in view.get("connections", {}).items():
+        for api_type, choice in connection.get("bridge", {}).items():
+            for name in choice.get("headers", {}):
+                places[f"connections.{agent}.{api_type}.headers.{name}"] = (choice["headers"], name)
+    return {name: (holder, key) for name, (holder, key) in places.items() if key in holder}
