@@ -6,10 +6,12 @@ import sys
 
 import pytest
 
+from tests.support.daemon import VA, va
 from tests.support.launching import Recorder, tree, write_files
-from tests.support.providers import PROVIDER_KEY, VA, add_profile, bridge_off, run_va
+from tests.support.providers import PROVIDER_KEY, add_profile, bridge_off
+from va.endpoint import read_auth
 from va.launch.prep import prepare
-from va.providers.keys import list_launches
+from va.providers.keys import find_launch, list_launches
 from va.registry import find_agent
 
 HERE = ("--terminal", "current")
@@ -34,7 +36,7 @@ def claude(home):
 def test_the_short_form_runs_the_agent_and_gives_its_exit_code(claude, home):
     (home / "Q3 it's").mkdir()
     flags = ["claude-code", "--workspace", "~/Q3 it's", "--", *AWKWARD]
-    result = run_va("launch", *HERE, *flags, env=os.environ | {"CODE": "7"})
+    result = va("launch", *HERE, *flags, env=os.environ | {"CODE": "7"})
     assert result.returncode == 7, result.stderr
     seen = claude.seen()
     assert seen["argv"][-len(AWKWARD) :] == AWKWARD
@@ -46,7 +48,7 @@ def test_the_plain_forms_load_no_pydantic(home, monkeypatch):
     sibling = Recorder(home / "other-launcher")
     monkeypatch.setenv("VIBEAROUND_VA_LAUNCH_BIN", str(sibling.path))
     for form in (["claude"], ["--profile", "w"]):
-        command = [sys.executable, "-X", "importtime", VA, "launch", *form, "--dry-run", "--json"]
+        command = [sys.executable, "-X", "importtime", "launch", *form, "--dry-run", "--json"]
         assert "pydantic" not in subprocess.run(command, capture_output=True, text=True).stderr
         assert sibling.seen()["argv"][1:] == ["--dry-run", "--json"]
 
@@ -65,12 +67,12 @@ def test_ctrl_c_is_the_agents_to_handle_and_a_kill_reaches_it(home):
 
 
 def test_save_list_and_launch_again(claude):
-    assert run_va("launch", "claude", *HERE, "--save", "w", "--", "one").returncode == 0
+    assert va("launch", "claude", *HERE, "--save", "w", "--", "one").returncode == 0
     assert claude.seen()["argv"][-1] == "one"
-    assert "--force" in run_va("launch", "claude", *HERE, "--save", "w", "--", "two").stderr
-    [listed] = json.loads(run_va("launch", "list", "--json").stdout)
+    assert "--force" in va("launch", "claude", *HERE, "--save", "w", "--", "two").stderr
+    [listed] = json.loads(va("launch", "list", "--json").stdout)
     assert (listed["name"], listed["agent"]) == ("w", "claude")
-    assert run_va("launch", "--profile", "w").returncode == 0
+    assert va("launch", "--profile", "w").returncode == 0
     assert claude.seen()["argv"][-1] == "one"
 
 
@@ -80,7 +82,7 @@ def test_a_dry_run_writes_nothing_and_shows_no_key(claude, home):
     before = tree(home)
     for provider in ("p", "bridged"):
         flags = ["--provider", provider, "--save", "w", "--dry-run", "--json"]
-        output = run_va("launch", "claude", *HERE, *flags).stdout
+        output = va("launch", "claude", *HERE, *flags).stdout
         plan = json.loads(output)["plan"]
         assert (plan["profileId"], plan["env"]["ANTHROPIC_AUTH_TOKEN"]) == (provider, "<redacted>")
         assert PROVIDER_KEY not in output
@@ -91,12 +93,12 @@ def test_preferences_choose_the_provider_unless_a_flag_does(claude, data_dir):
     add_profile(api_type="anthropic", connections=bridge_off("claude", "anthropic"))
     preferences = {"profile_id": "p", "launch_args": {"terminal": ["--verbose"]}}
     write_files(data_dir, {"agents.json": json.dumps({"agents": {"claude": preferences}})})
-    assert run_va("launch", "claude", *HERE).returncode == 0
+    assert va("launch", "claude", *HERE).returncode == 0
     seen = claude.seen()
     assert (seen["env"]["ANTHROPIC_MODEL"], seen["argv"][-1]) == ("m1", "--verbose")
     assert not list(data_dir.glob("profile-state/p/*"))
     assert not (data_dir / "auth.json").exists()
-    assert run_va("launch", "claude", *HERE, "--provider", "direct").returncode == 0
+    assert va("launch", "claude", *HERE, "--provider", "direct").returncode == 0
     assert "ANTHROPIC_MODEL" not in claude.seen()["env"]
 
 
@@ -107,9 +109,9 @@ def test_a_direct_launch_gives_a_desktop_app_its_config_back(home, data_dir):
     write_files(data_dir, {"launch/profiles/app.json": json.dumps(saved)})
     agent = find_agent("codex-desktop")
     prepare("p", agent, daemon_url="http://127.0.0.1:1/va", workspace=home, environ={}).commit()
-    assert run_va("launch", "--profile", "app", "--dry-run").returncode == 0
+    assert va("launch", "--profile", "app", "--dry-run").returncode == 0
     assert (home / ".codex/config.toml").exists()
-    assert run_va("launch", "--profile", "app").returncode == 0
+    assert va("launch", "--profile", "app").returncode == 0
     assert not (home / ".codex").exists()
 
 
@@ -130,8 +132,30 @@ def test_a_direct_launch_gives_a_desktop_app_its_config_back(home, data_dir):
 def test_bad_input_exits_2_before_anything_changes(args, message, claude, home):
     add_profile()
     before = tree(home)
-    result = run_va("launch", *args.split())
+    result = va("launch", *args.split())
     assert result.returncode == 2
     assert message in result.stderr
     assert tree(home) == before
     assert list_launches() == []
+
+
+def test_a_provider_launch_starts_the_daemon_and_each_gets_a_key(claude, data_dir, request):
+    add_profile()
+    write_files(data_dir, {"settings.json": '{"port": 0}'})
+    request.addfinalizer(lambda: va("stop"))
+    result = va("launch", "claude", *HERE, "--provider", "p", "--save", "w", "--", *AWKWARD)
+    assert result.returncode == 0, result.stderr
+    first = claude.seen()
+    assert va("launch", "--profile", "w").returncode == 0
+    second = claude.seen()
+    for seen in (first, second):
+        assert seen["argv"][-len(AWKWARD) :] == AWKWARD
+        assert f":{read_auth().port}/va/local-api/p/" in seen["env"]["ANTHROPIC_BASE_URL"]
+        launch = find_launch(seen["env"]["ANTHROPIC_AUTH_TOKEN"])
+        assert launch.launch_id == seen["env"]["VIBEAROUND_LAUNCH_ID"]
+    assert len(list_launches()) == 2
+    stored = "".join(path.read_text() for path in data_dir.rglob("*.json"))
+    assert first["env"]["ANTHROPIC_AUTH_TOKEN"] not in stored
+
+    failed = va("launch", "claude", *HERE, "--provider", "p", env=os.environ | {"CODE": "1"})
+    assert (failed.returncode, len(list_launches())) == (1, 2)

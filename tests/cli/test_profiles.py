@@ -4,18 +4,19 @@ import os
 import pytest
 from ptyprocess import PtyProcessUnicode
 
-from tests.support.providers import PROVIDER_KEY, VA, add_profile, run_va
+from tests.support.daemon import VA, va
+from tests.support.providers import PROVIDER_KEY, add_profile
 from va.providers.store import list_profiles, load_profile, profile_path
 
 ADD = ("profile", "add", "deepseek", "--model", "m1")
 
 
 def test_add_list_show_and_remove_never_print_the_key():
-    results = [run_va(*ADD, "--json", input=f'\ufeff"{PROVIDER_KEY}"\r\n')]
+    results = [va(*ADD, "--json", input=f'\ufeff"{PROVIDER_KEY}"\r\n')]
     assert load_profile("deepseek").credentials.api_key == PROVIDER_KEY
     assert profile_path("deepseek").stat().st_mode & 0o777 == 0o600
     commands = ["profiles", "profiles --json", "profile show deepseek", "profile remove deepseek"]
-    results += [run_va(*command.split()) for command in commands]
+    results += [va(*command.split()) for command in commands]
     for result in results:
         assert (result.returncode, result.stderr) == (0, "")
         assert "deepseek" in result.stdout
@@ -45,15 +46,15 @@ def test_a_terminal_is_asked_for_the_model_and_the_hidden_key():
 
 
 def test_a_profile_is_replaced_only_on_request():
-    assert run_va(*ADD, "--key-env", "K", env=os.environ | {"K": "one"}).returncode == 0
-    assert "--force replaces it" in run_va(*ADD, input="two").stderr
+    assert va(*ADD, "--key-env", "K", env=os.environ | {"K": "one"}).returncode == 0
+    assert "--force replaces it" in va(*ADD, input="two").stderr
     assert load_profile("deepseek").credentials.api_key == "one"
-    assert run_va(*ADD, "--force", input="two").returncode == 0
+    assert va(*ADD, "--force", input="two").returncode == 0
     assert load_profile("deepseek").credentials.api_key == "two"
 
 
 def test_a_local_server_needs_no_key():
-    assert run_va("profile", "add", "ollama", "--model", "m").returncode == 0
+    assert va("profile", "add", "ollama", "--model", "m").returncode == 0
     assert load_profile("ollama").credentials.api_key == ""
 
 
@@ -73,7 +74,7 @@ def test_a_local_server_needs_no_key():
     ],
 )
 def test_bad_input_is_named_and_stores_nothing(args, key, message):
-    result = run_va("profile", "add", *args.split(), "--model", "m", input=key)
+    result = va("profile", "add", *args.split(), "--model", "m", input=key)
     assert result.returncode == 2
     assert message in result.stderr
     assert "secret" not in result.stderr
@@ -84,7 +85,7 @@ def test_the_listing_says_why_a_profile_cannot_be_used():
     raw = add_profile().model_dump(exclude_unset=True) | {"auth_mode": "oauth_via_cli"}
     profile_path("p").write_text(json.dumps(raw))
     profile_path("cut").write_text("{")
-    result = run_va("profiles")
+    result = va("profiles")
     assert "My provider" in result.stdout
     assert "auth_mode 'oauth_via_cli'" in result.stderr
     assert "cut.json is not valid JSON" in result.stderr

@@ -1,13 +1,8 @@
-"""Provider profiles for tests, and running `va` with no daemon."""
-
-import subprocess
-import sys
-from pathlib import Path
+"""Provider profiles for tests."""
 
 from va.providers.store import save_profile
 
 PROVIDER_KEY = "sk-provider-secret"
-VA = Path(sys.executable).with_name("va")
 
 
 def add_profile(profile_id="p", api_type="openai-chat", config=None, **fields):
@@ -25,7 +20,3 @@ def add_profile(profile_id="p", api_type="openai-chat", config=None, **fields):
 
 def bridge_off(agent, client_type):
     return {agent: {"bridge": {client_type: {"enabled": False}}}}
-
-
-def run_va(*args, input="", **options):
-    return subprocess.run([VA, *args], input=input, capture_output=True, text=True, **options)

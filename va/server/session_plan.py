@@ -1,22 +1,29 @@
 """Turns a request for a session into the command, directory and environment to start."""
 
+import logging
 import os
 import shutil
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
+from va import integrations
+from va.endpoint import local_url
 from va.errors import VaError
+from va.executables import find_executable, run_command
 from va.files import private_directory
+from va.launch.prep import Prep, prepare
 from va.paths import existing_directory
+from va.providers.profile import DIRECT
 from va.pty_runtime import tmux
 from va.pty_runtime.environment import child_environment, login_shell
 from va.pty_runtime.pty import Command
 from va.pty_runtime.session import SessionSpec
 from va.pty_runtime.theme import DARK, THEMES
-from va.registry import find_agent
+from va.registry import Agent, find_agent
 from va.schema import Schema
 from va.server.messages import Cols, Rows
 from va.settings import Settings
@@ -24,6 +31,8 @@ from va.wire import DEFAULT_SIZE, Size
 from va.workspaces import builtin_workspace, default_workspace
 
 SHELL_TOOL = "generic"
+
+logger = logging.getLogger(__name__)
 
 
 def _without_nul(text: str) -> str:
@@ -81,24 +90,30 @@ class SessionRequest(Schema):
         return self.launch_target if self.tool in (None, SHELL_TOOL) else self.tool
 
 
+@dataclass(frozen=True)
+class PlannedSession(SessionSpec):
+    prep: Prep | None = None  # committed; to be released when the session ends
+
+
 def plan_session(
     request: SessionRequest, settings: Settings, login_env: Mapping[str, str], port: int
-) -> SessionSpec:
+) -> PlannedSession:
     """Blocks on the disk. `port` is the daemon's."""
     agent = None if request.agent_name is None else find_agent(request.agent_name)
-    if agent is not None:
-        argv = agent.argv(request.resume_session_id)
-    elif request.tmux_session is not None:
-        argv = tmux.attach_command(request.tmux_session, detach_others=settings.tmux.detach_others)
-    else:
-        argv = request.command or login_shell(login_env)
-    if request.profile_id is not None:
-        raise VaError("provider profiles are not available yet")
     cwd = str(_directory(request.project_path, settings, for_agent=agent is not None))
     theme = THEMES.get(request.theme or "")
     env = child_environment(login_env, cwd, theme, request.env or {})
-    return SessionSpec(
-        command=Command(_program(argv[0], cwd, env), argv, cwd, env),
+    prep = None
+    if agent is not None:
+        command, prep = _agent_command(agent, request, settings, Path(cwd), env, port)
+    else:
+        argv = request.command or login_shell(login_env)
+        if request.tmux_session is not None:
+            detach_others = settings.tmux.detach_others
+            argv = tmux.attach_command(request.tmux_session, detach_others=detach_others)
+        command = Command(_program(argv[0], cwd, env), argv, cwd, env)
+    return PlannedSession(
+        command=command,
         tool=agent.id if agent else SHELL_TOOL,
         name=request.name,
         size=Size(request.cols, request.rows) if request.cols and request.rows else DEFAULT_SIZE,
@@ -106,7 +121,37 @@ def plan_session(
         history_lines=settings.terminal.history_lines,
         project_path=cwd if request.project_path else None,
         tmux_session=request.tmux_session,
+        profile_id=request.profile_id,
+        profile_label=prep.profile.label if prep else None,
+        launch_target=agent.id if agent and request.launch_target else None,
+        prep=prep,
     )
+
+
+def _agent_command(
+    agent: Agent,
+    request: SessionRequest,
+    settings: Settings,
+    workspace: Path,
+    env: dict[str, str],
+    port: int,
+) -> tuple[Command, Prep | None]:
+    """The agent as `va launch` would run it: the same program, provider, tools and skills."""
+    args, prep = agent.argv(request.resume_session_id)[1:], None
+    if request.profile_id is not None and request.profile_id != DIRECT:
+        prep = prepare(
+            request.profile_id, agent, daemon_url=local_url(port), workspace=workspace, environ=env
+        )
+        args, env = args + prep.args, env | prep.env
+    search_path = env.get("PATH", os.defpath)
+    program = run_command(find_executable(agent, settings, search_path).path, search_path)
+    added = integrations.install(agent, workspace, settings, env)
+    for warning in added.warnings:
+        logger.warning("%s", warning)
+    if prep:
+        prep.commit()
+    argv = [*program, *args, *added.args]
+    return Command(program[0], argv, str(workspace), env | added.env), prep
 
 
 def _directory(chosen: str | None, settings: Settings, *, for_agent: bool) -> Path:

@@ -56,7 +56,7 @@ def register(commands: Commands) -> None:
 
 def list_all(invocation: Invocation) -> None:
     problems: list[str] = []
-    if _names_daemon(invocation):
+    if not invocation.wants_local_daemon:
         entries = invocation.endpoint.request("GET", "/profiles")
     else:
         from va.launch.listing import summarize
@@ -85,7 +85,7 @@ def add(invocation: Invocation) -> None:
     from va.providers.editing import public_view
     from va.providers.store import profile_exists, save_profile
 
-    args, remote = invocation.args, _names_daemon(invocation)
+    args, remote = invocation.args, not invocation.wants_local_daemon
     if remote and not invocation.endpoint.base_url.endswith("/va"):
         raise VaError("--base-url is the address of va's daemon; give the provider's with --url")
     if remote:
@@ -110,7 +110,7 @@ def show(invocation: Invocation) -> None:
 
 def remove(invocation: Invocation) -> None:
     name = invocation.args.name
-    if _names_daemon(invocation):
+    if not invocation.wants_local_daemon:
         invocation.endpoint.request("DELETE", _route(name))
     else:
         from va.providers.store import remove_profile
@@ -153,20 +153,12 @@ def catalog(invocation: Invocation) -> None:
 
 
 def _view(invocation: Invocation) -> Any:
-    if _names_daemon(invocation):
+    if not invocation.wants_local_daemon:
         return invocation.endpoint.request("GET", _route(invocation.args.name))
     from va.providers.editing import public_view
     from va.providers.store import load_profile
 
     return public_view(load_profile(invocation.args.name))
-
-
-def _names_daemon(invocation: Invocation) -> bool:
-    flags = vars(invocation.args)
-    return any(
-        flags.get(name) or os.environ.get(f"VIBEAROUND_{name.upper()}")
-        for name in ("base_url", "auth_file")
-    )
 
 
 def _route(name: str) -> str:
