@@ -48,7 +48,7 @@ def test_the_plain_forms_load_no_pydantic(home, monkeypatch):
     sibling = Recorder(home / "other-launcher")
     monkeypatch.setenv("VIBEAROUND_VA_LAUNCH_BIN", str(sibling.path))
     for form in (["claude"], ["--profile", "w"]):
-        command = [sys.executable, "-X", "importtime", "launch", *form, "--dry-run", "--json"]
+        command = [sys.executable, "-X", "importtime", VA, "launch", *form, "--dry-run", "--json"]
         assert "pydantic" not in subprocess.run(command, capture_output=True, text=True).stderr
         assert sibling.seen()["argv"][1:] == ["--dry-run", "--json"]
 
