@@ -11,6 +11,7 @@ from collections.abc import Mapping
 import trio
 
 from va.errors import VaError
+from va.pty_runtime.sweeper import Sweeper
 from va.pty_runtime.theme import Theme
 
 _MAX_CAPTURE_BYTES = 8 * 1024 * 1024
@@ -83,41 +84,38 @@ def _inheritable(env: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in env.items() if not _NOT_INHERITED.fullmatch(name)}
 
 
-if sys.platform != "win32":
-    from va.pty_runtime.sweeper import Sweeper
-
-    async def _ask_shell(shell: str, env: Mapping[str, str], timeout: float) -> dict[str, str]:
-        # The marks set the answer apart from whatever the profile prints.
-        mark = os.urandom(8).hex()
-        script = f"printf %s {mark}; /usr/bin/env -0; printf %s {mark}"
-        process = await trio.lowlevel.open_process(
-            [shell, "-i", "-l", "-c", script],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env={**env, "TERM": "xterm-256color"},
-            start_new_session=True,
-        )
-        assert process.stdout is not None
-        output = bytearray()
-        try:
-            with trio.fail_after(timeout):
-                # Not to the end of the pipe: a job that the profile started may keep it open.
-                while output.count(mark.encode()) < 2:
-                    chunk = await process.stdout.receive_some()
-                    output += chunk
-                    if not chunk or len(output) > _MAX_CAPTURE_BYTES:
-                        raise VaError(f"the profile of {shell} did not let it run a command")
-        except trio.TooSlowError:
-            raise VaError(f"{shell} took more than {timeout:g} s to start") from None
-        finally:
-            with trio.CancelScope(shield=True):
-                await process.stdout.aclose()
-                await Sweeper().end_session(process.pid)
-                process.kill()
-                await process.wait()
-        entries = os.fsdecode(bytes(output).split(mark.encode())[1]).split("\0")
-        exported = {name: value for name, _, value in (e.partition("=") for e in entries) if name}
-        if "PATH" not in exported:
-            raise VaError(f"{shell} exported no PATH")
-        return exported
+async def _ask_shell(shell: str, env: Mapping[str, str], timeout: float) -> dict[str, str]:
+    # The marks set the answer apart from whatever the profile prints.
+    mark = os.urandom(8).hex()
+    script = f"printf %s {mark}; /usr/bin/env -0; printf %s {mark}"
+    process = await trio.lowlevel.open_process(
+        [shell, "-i", "-l", "-c", script],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env={**env, "TERM": "xterm-256color"},
+        start_new_session=True,
+    )
+    assert process.stdout is not None
+    output = bytearray()
+    try:
+        with trio.fail_after(timeout):
+            # Not to the end of the pipe: a job that the profile started may keep it open.
+            while output.count(mark.encode()) < 2:
+                chunk = await process.stdout.receive_some()
+                output += chunk
+                if not chunk or len(output) > _MAX_CAPTURE_BYTES:
+                    raise VaError(f"the profile of {shell} did not let it run a command")
+    except trio.TooSlowError:
+        raise VaError(f"{shell} took more than {timeout:g} s to start") from None
+    finally:
+        with trio.CancelScope(shield=True):
+            await process.stdout.aclose()
+            await Sweeper().end_session(process.pid)
+            process.kill()
+            await process.wait()
+    entries = os.fsdecode(bytes(output).split(mark.encode())[1]).split("\0")
+    exported = {name: value for name, _, value in (e.partition("=") for e in entries) if name}
+    if "PATH" not in exported:
+        raise VaError(f"{shell} exported no PATH")
+    return exported

@@ -10,8 +10,6 @@ import sys
 import psutil
 import trio
 
-assert sys.platform != "win32"
-
 GRACE_SECONDS = 1.0
 _KILL_SECONDS = 1.5
 _LONGEST_PAUSE = 0.05
@@ -32,8 +30,8 @@ class Sweeper:
         self._wanted.add(session)
         try:
             members = await self._living(session)
-            _signal(members, signal.SIGHUP)
-            _signal(members, signal.SIGCONT)  # a stopped job must run to take the HUP
+            _signal(members, "SIGHUP")
+            _signal(members, "SIGCONT")  # a stopped job must run to take the HUP
             kill_at = trio.current_time() + GRACE_SECONDS
             pause = 0.002
             while members:
@@ -41,7 +39,7 @@ class Sweeper:
                 pause = min(2 * pause, _LONGEST_PAUSE)
                 members = await self._living(session)
                 if trio.current_time() >= kill_at:
-                    _signal(members, signal.SIGKILL)
+                    _signal(members, "SIGKILL")
                 if members and trio.current_time() >= kill_at + _KILL_SECONDS:
                     logger.warning("could not end the processes %s", members)
                     break
@@ -63,10 +61,11 @@ def _scan(sessions: set[int]) -> dict[int, list[int]]:
         pids = psutil.pids()
     except OSError:  # out of descriptors: the leaders are all that we know of
         pids = list(sessions)
-    for pid in pids:
-        with contextlib.suppress(OSError):
-            if (session := os.getsid(pid)) in sessions and not _is_zombie(pid):
-                members.setdefault(session, []).append(pid)
+    if sys.platform != "win32":
+        for pid in pids:
+            with contextlib.suppress(OSError):
+                if (session := os.getsid(pid)) in sessions and not _is_zombie(pid):
+                    members.setdefault(session, []).append(pid)
     return members
 
 
@@ -81,7 +80,7 @@ def _is_zombie(pid: int) -> bool:
         return False
 
 
-def _signal(pids: list[int], number: int) -> None:
+def _signal(pids: list[int], name: str) -> None:
     for pid in pids:
         with contextlib.suppress(OSError):
-            os.kill(pid, number)
+            os.kill(pid, signal.Signals[name])

@@ -8,8 +8,6 @@ import trio
 
 from va.pty_runtime.wakeup import Wakeup
 
-assert sys.platform != "win32"
-
 _RESTART_SECONDS = 1.0
 
 logger = logging.getLogger(__name__)

@@ -2,8 +2,6 @@
 
 import sys
 
-assert sys.platform != "win32"
-
 
 def main() -> None:
     sessions: set[int] = set()
