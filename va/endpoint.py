@@ -23,6 +23,11 @@ def auth_path() -> Path:
     return data_dir() / "auth.json"
 
 
+def chosen_auth_path(flag: str | None) -> Path:
+    named = flag or os.environ.get("VIBEAROUND_AUTH_FILE")
+    return user_path(named) if named else auth_path()
+
+
 class AuthFile(NamedTuple):
     """What the running daemon wrote to `auth.json`."""
 
@@ -55,8 +60,8 @@ class Endpoint(NamedTuple):
         env = os.environ.get
         base_url = base_url or env("VIBEAROUND_BASE_URL")
         token = token or env("VIBEAROUND_TOKEN") or env("VIBEAROUND_AUTH_TOKEN")
+        path = chosen_auth_path(auth_file)
         auth_file = auth_file or env("VIBEAROUND_AUTH_FILE")
-        path = user_path(auth_file) if auth_file else auth_path()
         auth = None if base_url and token else read_auth(path)
         base_url = (base_url or local_url(auth.port if auth else DEFAULT_PORT)).rstrip("/")
         host, port = _address(base_url)

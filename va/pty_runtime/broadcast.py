@@ -52,7 +52,8 @@ class Broadcast:
 
     def queue_snapshot(self, viewer: Viewer, *, history: bool) -> None:
         now = trio.current_time()
-        viewer.stale, viewer.owed_history, viewer.snapshot_at = False, not history, now
+        viewer.stale, viewer.snapshot_at = False, now
+        viewer.owed_history = viewer.wants_history and not history
         viewer.put(PendingSnapshot(self.size, history, self.screen.freeze(history=history)), now)
 
     def confirm(self, viewer: Viewer, total: int) -> None:
@@ -66,8 +67,10 @@ class Broadcast:
         viewer.wakeup.notify()
         self._pace.notify()
 
-    def request_snapshot(self, viewer: Viewer) -> None:
+    def request_snapshot(self, viewer: Viewer, *, history: bool) -> None:
+        wants_history = history or viewer.owed_history or (viewer.stale and viewer.wants_history)
         viewer.drop_backlog()
+        viewer.wants_history = wants_history
         self._pace.notify()
 
     async def wait_for_room(self) -> int:
@@ -156,7 +159,7 @@ class Broadcast:
             due = max(due, self.flood_until)
         if now < due:
             return due
-        self.queue_snapshot(viewer, history=now >= self.flood_until)
+        self.queue_snapshot(viewer, history=viewer.wants_history and now >= self.flood_until)
         self._pace.notify()
         return math.inf
 

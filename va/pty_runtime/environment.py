@@ -11,7 +11,7 @@ from collections.abc import Mapping
 import trio
 
 from va.errors import VaError
-from va.pty_runtime.sweeper import Sweeper
+from va.pty_runtime.sweeper import Sweeper, start_in_own_session
 from va.pty_runtime.theme import Theme
 
 _MAX_CAPTURE_BYTES = 8 * 1024 * 1024
@@ -88,13 +88,12 @@ async def _ask_shell(shell: str, env: Mapping[str, str], timeout: float) -> dict
     # The marks set the answer apart from whatever the profile prints.
     mark = os.urandom(8).hex()
     script = f"printf %s {mark}; /usr/bin/env -0; printf %s {mark}"
-    process = await trio.lowlevel.open_process(
+    process = await start_in_own_session(
         [shell, "-i", "-l", "-c", script],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         env={**env, "TERM": "xterm-256color"},
-        start_new_session=True,
     )
     assert process.stdout is not None
     output = bytearray()

@@ -6,6 +6,7 @@ import math
 import os
 import signal
 import sys
+from typing import Any
 
 import psutil
 import trio
@@ -15,6 +16,11 @@ _KILL_SECONDS = 1.5
 _LONGEST_PAUSE = 0.05
 
 logger = logging.getLogger(__name__)
+
+
+async def start_in_own_session(argv: list[str], **options: Any) -> trio.Process:
+    options["start_new_session"] = True
+    return await trio.lowlevel.open_process(argv, **options)
 
 
 class Sweeper:

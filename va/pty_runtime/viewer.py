@@ -39,6 +39,7 @@ class Viewer:
         self.inside = inside  # the session whose terminal it runs in
         self.hidden = False
         self.stale = False  # it lost its backlog, and gets nothing until a snapshot
+        self.wants_history = True  # with that snapshot
         self.owed_history = False
         self.drawing = False  # the wait is ours, so it is no stall
         self.snapshot_at = -math.inf
@@ -106,7 +107,7 @@ class Viewer:
         while self._pop() is not None:
             pass
         self._queued, self._leader_rate = 0, 0.0
-        self.stale = True
+        self.stale = self.wants_history = True
         self.wakeup.notify()
 
     def take(self) -> Item | None:

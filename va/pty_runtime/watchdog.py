@@ -6,6 +6,7 @@ import sys
 
 import trio
 
+from va.pty_runtime.sweeper import start_in_own_session
 from va.pty_runtime.wakeup import Wakeup
 
 _RESTART_SECONDS = 1.0
@@ -40,11 +41,10 @@ class Watchdog:
                 await trio.sleep(_RESTART_SECONDS)
 
     async def _run_process(self) -> None:
-        process = await trio.lowlevel.open_process(
+        process = await start_in_own_session(
             [sys.executable, "-P", "-m", "va.pty_runtime.watchdog_process"],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
-            start_new_session=True,
             cwd="/",
         )
         assert process.stdin is not None

@@ -38,11 +38,16 @@ class Visibility(Schema):
     hidden: StrictBool
 
 
-class Request(Schema):
-    type: Literal["ping", "resync"]
+class Resync(Schema):
+    type: Literal["resync"]
+    history: StrictBool = True
 
 
-Control = Ack | Resize | Visibility | Request
+class Ping(Schema):
+    type: Literal["ping"]
+
+
+Control = Ack | Resize | Visibility | Resync | Ping
 _CONTROL: TypeAdapter[Control] = TypeAdapter(Annotated[Control, Field(discriminator="type")])
 
 

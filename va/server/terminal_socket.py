@@ -114,8 +114,8 @@ class _Link:
             self._session.resize(viewer, Size(control.cols, control.rows), focused=control.focused)
         elif isinstance(control, messages.Visibility):
             self._output.set_hidden(viewer, control.hidden)
-        elif control.type == "resync":
-            self._output.request_snapshot(viewer)
+        elif isinstance(control, messages.Resync):
+            self._output.request_snapshot(viewer, history=control.history)
         else:
             await self._socket.send_json({"type": "pong"})
 

@@ -19,8 +19,8 @@ class EmulatedScreen:
     def __init__(self, size: Size, theme: Theme, history_lines: int) -> None:
         self._history_lines = history_lines
         self._replies = bytearray()
-        self._terminal = Terminal.create(size, theme, self._replies.extend)
-        self._terminal.resize(size, history_lines)
+        self.terminal = Terminal.create(size, theme, self._replies.extend)
+        self.terminal.resize(size, history_lines)
         self._tail = b""
 
     def feed(self, data: bytes) -> bytes:
@@ -30,15 +30,15 @@ class EmulatedScreen:
         found = window.find(_EXTENDED_CURSOR_QUERY) if b"?" in window else -1
         while found >= 0:
             end = found + len(_EXTENDED_CURSOR_QUERY)
-            self._terminal.feed(window[fed:end])
-            x, y = self._terminal.cursor
+            self.terminal.feed(window[fed:end])
+            x, y = self.terminal.cursor
             self._replies += b"\x1b[?%d;%dR" % (y + 1, x + 1)
             fed, found = end, window.find(_EXTENDED_CURSOR_QUERY, end)
-        self._terminal.feed(data if len(window) - fed == len(data) else window[fed:])
+        self.terminal.feed(data if len(window) - fed == len(data) else window[fed:])
         return self._take_replies()
 
     def resize(self, size: Size) -> bytes:
-        self._terminal.resize(size, self._history_lines)
+        self.terminal.resize(size, self._history_lines)
         return self._take_replies()
 
     def _take_replies(self) -> bytes:
@@ -49,20 +49,20 @@ class EmulatedScreen:
         return replies
 
     def freeze(self, *, history: bool) -> Drawing:
-        if self._terminal.unfinished() is None:
+        if self.terminal.unfinished() is None:
             # Amid a huge string, such as an image: have everyone skip the rest of it.
-            self._terminal.feed(_IGNORED_STRING)
-        unfinished = self._terminal.unfinished() or b""
-        return draw_snapshot(self._terminal.encode(), unfinished, history * self._history_lines)
+            self.terminal.feed(_IGNORED_STRING)
+        unfinished = self.terminal.unfinished() or b""
+        return draw_snapshot(self.terminal.encode(), unfinished, history * self._history_lines)
 
     def text(self, *, history: bool) -> str:
-        top = self._terminal.history_rows
+        top = self.terminal.history_rows
         start = max(0, top - self._history_lines) if history else top
-        stop = top + self._terminal.size.rows
-        return self._terminal.plain_rows(start, stop, unwrap=history).rstrip("\n")
+        stop = top + self.terminal.size.rows
+        return self.terminal.plain_rows(start, stop, unwrap=history).rstrip("\n")
 
     def compress_some(self) -> bool:
-        return self._terminal.compress_some()
+        return self.terminal.compress_some()
 
     def close(self) -> None:
-        self._terminal.close()
+        self.terminal.close()

@@ -53,13 +53,15 @@ def draw_rows(terminal: Terminal, start: int) -> Drawing:
             yield b"".join(parts)
 
 
-def draw_row(terminal: Terminal, y: int, cols: int) -> bytes:
-    """The first `cols` cells of one row."""
-    with contextlib.closing(terminal.rows(y)) as rows:
-        cells = memoryview(next(rows)[1]()).cast("Q").tolist()[:cols]
-    if cells[-1] & _WIDTH == _WIDE:
-        cells.pop()
-    return b"".join(_draw_cells(terminal, y, cells))
+def cropped_rows(terminal: Terminal, cols: int) -> list[bytes]:
+    """The first `cols` cells of each row of the screen."""
+    lines = []
+    for y, (_, packed) in enumerate(terminal.rows(terminal.history_rows), terminal.history_rows):
+        cells = memoryview(packed()).cast("Q")[:cols].tolist()
+        if cells[-1] & _WIDTH == _WIDE:
+            cells.pop()
+        lines.append(b"".join(_draw_cells(terminal, y, cells)))
+    return lines
 
 
 def _redrawn(terminal: Terminal, y: int, row: Row, line: bytes, packed: bytes) -> bytes:

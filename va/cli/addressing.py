@@ -1,0 +1,53 @@
+"""Finding the session that the user names."""
+
+import argparse
+from typing import Any
+
+from va.cli.invocation import Invocation
+from va.errors import NotFound, VaError
+
+SHORT_ID = 8
+
+
+def add_session_argument(parser: argparse.ArgumentParser, **options: Any) -> None:
+    options.setdefault("help", "a session's name, id or unique id prefix")
+    action = parser.add_argument("session", metavar="SESSION", **options)
+    action.completer = _complete  # type: ignore[attr-defined]
+
+
+def _complete(parsed_args: argparse.Namespace, **_: object) -> list[str]:
+    try:
+        sessions = Invocation(parsed_args).endpoint.request("GET", "/sessions", timeout=2)
+    except VaError:
+        return []
+    return [label(session) for session in sessions]
+
+
+def label(session: dict[str, Any]) -> str:
+    return str(session.get("name") or session["session_id"][:SHORT_ID])
+
+
+def find_session(invocation: Invocation, wanted: str | None) -> dict[str, Any]:
+    """With no name, the newest running session."""
+    sessions: list[dict[str, Any]] = invocation.endpoint.request("GET", "/sessions")
+    if wanted is None:
+        running = [session for session in sessions if session["status"]["type"] == "running"]
+        if not running:
+            raise NotFound("no session is running; start one with `va session create --attach`")
+        return running[-1]
+    for key in ("session_id", "name"):
+        if exact := [session for session in sessions if session.get(key) == wanted]:
+            return exact[0]
+    matches = [s for s in sessions if wanted and s["session_id"].startswith(wanted.lower())]
+    if not matches:
+        raise NotFound(f"no session is named {wanted!r} or has such an id; see `va sessions`")
+    if len(matches) > 1:
+        ids = ", ".join(session["session_id"][:SHORT_ID] for session in matches)
+        raise VaError(f"{wanted!r} could be any of {ids}")
+    return matches[0]
+
+
+def describe_status(status: dict[str, Any]) -> str:
+    if status["type"] == "exited":
+        return f"exited ({status.get('signal') or status['exit_code']})"
+    return str(status["type"])

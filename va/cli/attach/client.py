@@ -1,0 +1,142 @@
+"""`va session attach`: joins the user's terminal to a session."""
+
+import contextlib
+import math
+import os
+import sys
+from collections.abc import AsyncIterator
+from typing import Any
+
+import trio
+
+from va.cli.addressing import describe_status
+from va.cli.attach import console
+from va.cli.attach.detach_key import DetachKey
+from va.cli.attach.display import Display
+from va.cli.invocation import printable
+from va.cli.viewer_link import ViewerLink, open_viewer, run_client
+from va.endpoint import Endpoint
+from va.wire import SESSION_VARIABLE, Size
+
+_REST_OF_KEY_SECONDS = 0.05
+_FRAME_SECONDS = 1 / 30
+
+
+def attach_here(endpoint: Endpoint, session_id: str, label: str) -> int:
+    """Returns the child's exit code, or 0 after a detach."""
+
+    async def main() -> tuple[int, str]:
+        with (
+            trio.open_signal_receiver(*console.STOP_SIGNALS) as stops,
+            console.resizes() as resizes,
+        ):
+            size = console.window_size()
+            display = Display(size if console.shows_output() else None)
+            inside = os.environ.get(SESSION_VARIABLE)
+            options = size._asdict() if size else {}
+            async with open_viewer(endpoint, session_id, inside=inside, **options) as link:
+                with console.raw_mode():
+                    try:
+                        return await _Attachment(link, display, size).run(stops, resizes)
+                    finally:
+                        with contextlib.suppress(BrokenPipeError):
+                            console.write_now(display.finish())
+
+    code, ending = run_client(main)
+    with contextlib.suppress(OSError):
+        print(f"[{printable(label)}: {ending}]", file=sys.stderr)
+    return code
+
+
+class _Attachment:
+    def __init__(self, link: ViewerLink, display: Display, size: Size | None) -> None:
+        self._link, self._display, self._size = link, display, size
+        self._writing = trio.StrictFIFOLock()
+        self._scope = trio.CancelScope()
+        self._shown = trio.Event()
+        self._outcome = 0, "detached"
+
+    async def run(
+        self, stops: AsyncIterator[int], resizes: AsyncIterator[object]
+    ) -> tuple[int, str]:
+        with self._scope:
+            async with trio.open_nursery() as nursery:
+                keys, typed = trio.open_memory_channel[bytes](0)
+                nursery.start_soon(self._show_output)
+                nursery.start_soon(_read_keys, keys)
+                nursery.start_soon(self._send_keys, typed)
+                nursery.start_soon(self._follow_resizes, resizes)
+                self._end(128 + await anext(stops), "detached by a signal")
+        return self._outcome
+
+    def _end(self, code: int, ending: str) -> None:
+        if not self._scope.cancel_called:
+            self._outcome = code, ending
+            self._scope.cancel()
+
+    async def _write(self, data: bytes) -> None:
+        # The display has counted on these bytes, and its undo at the end must follow them.
+        if data:
+            with trio.CancelScope(shield=True):
+                async with self._writing:
+                    await console.write(data)
+
+    async def _show_output(self) -> None:
+        paint_at = math.inf
+        while True:
+            event = None
+            with trio.move_on_at(paint_at):
+                event = await self._link.receive()
+            if event is None:
+                paint_at = math.inf
+                await self._write(self._display.paint())
+                continue
+            if isinstance(event, bytes):
+                await self._write(self._display.output(event))
+                self._link.acknowledge(len(event))
+            else:
+                await self._obey(event)
+            if self._display.mirror is not None:
+                paint_at = min(paint_at, trio.current_time() + _FRAME_SECONDS)
+
+    async def _obey(self, control: dict[str, Any]) -> None:
+        if control["type"] == "snapshot":
+            grid = Size(control["cols"], control["rows"])
+            await self._write(self._display.snapshot(grid, control["data"]))
+            self._link.acknowledge(len(control["data"]))
+        elif control["type"] == "size":
+            await self._write(self._display.grid_changed(Size(control["cols"], control["rows"])))
+            if self._display.needs_snapshot:
+                await self._link.send({"type": "resync", "history": False})
+        elif control["type"] == "running":
+            self._shown.set()
+        elif control["type"] == "exited":
+            self._end(control["exit_code"], describe_status(control))
+
+    async def _send_keys(self, typed: trio.MemoryReceiveChannel[bytes]) -> None:
+        detach = DetachKey()
+        while not detach.pressed:
+            data = None
+            with trio.move_on_after(_REST_OF_KEY_SECONDS if detach.held else math.inf):
+                data = await typed.receive()
+            if keys := detach.feed(data) if data else detach.release():
+                await self._link.send(keys)
+            if data == b"":
+                await self._shown.wait()
+                await self._link.flush()
+                break
+        self._end(0, "detached")
+
+    async def _follow_resizes(self, resizes: AsyncIterator[object]) -> None:
+        async for _ in resizes:
+            if (size := console.window_size()) and size != self._size:
+                self._size = size
+                if self._display.window is not None:
+                    await self._write(self._display.window_changed(size))
+                await self._link.send({"type": "resize", **size._asdict()})
+
+
+async def _read_keys(keys: trio.MemorySendChannel[bytes]) -> None:
+    while data := await console.read():
+        await keys.send(data)
+    await keys.send(b"")

@@ -1,0 +1,127 @@
+"""The user's own terminal: raw mode, its size, and bytes in and out."""
+
+import contextlib
+import os
+import signal
+import sys
+from collections.abc import AsyncIterator, Iterator
+
+import trio
+
+from va.wire import Size
+
+_STDIN, _STDOUT = 0, 1
+_READ_BYTES = 64 * 1024
+
+
+def window_size() -> Size | None:
+    for descriptor in (_STDOUT, _STDIN):
+        with contextlib.suppress(OSError):
+            size = Size(*os.get_terminal_size(descriptor))
+            if all(size):
+                return size.clamped()
+    return None
+
+
+def shows_output() -> bool:
+    return os.isatty(_STDOUT)
+
+
+# Threads do the waiting: the descriptors are shared with the user's shell and must stay blocking.
+async def read() -> bytes:
+    """Some input; none at its end."""
+    try:
+        return await trio.to_thread.run_sync(_read, abandon_on_cancel=True)
+    except OSError:  # the terminal has been closed
+        return b""
+
+
+async def write(data: bytes) -> None:
+    if data:
+        await trio.to_thread.run_sync(write_now, data)
+
+
+def write_now(data: bytes) -> None:
+    try:
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        raise BrokenPipeError from error
+
+
+if sys.platform == "win32":
+    import ctypes
+    import msvcrt
+
+    STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGBREAK)
+    _VIRTUAL_TERMINAL_INPUT = 0x200
+    _VIRTUAL_TERMINAL_OUTPUT = (
+        0x1 | 0x2 | 0x4 | 0x8
+    )  # processed, wrapping, with sequences, no added CR
+    _SIZE_POLL_SECONDS = 0.2  # a console sends no signal when it is resized
+    _kernel32 = ctypes.WinDLL("kernel32")
+
+    def _handle(descriptor: int) -> ctypes.c_void_p:
+        return ctypes.c_void_p(msvcrt.get_osfhandle(descriptor))
+
+    def _read() -> bytes:
+        if not os.isatty(_STDIN):
+            msvcrt.setmode(_STDIN, os.O_BINARY)
+            return os.read(_STDIN, _READ_BYTES)
+        # Python's own console reader would take Ctrl-Z for the end of the input.
+        units, text = b"", None
+        while text is None:
+            buffer, count = ctypes.create_string_buffer(8192), ctypes.c_ulong()
+            if not _kernel32.ReadConsoleW(_handle(_STDIN), buffer, 4096, ctypes.byref(count), None):
+                return b""
+            units += buffer.raw[: 2 * count.value]
+            if units and not 0xD8 <= units[-1] <= 0xDB:  # else half of a pair
+                text = units.decode("utf-16-le", "replace")
+        return text.encode()
+
+    @contextlib.contextmanager
+    def raw_mode() -> Iterator[None]:
+        with contextlib.ExitStack() as stack:
+            wanted = {_STDIN: _VIRTUAL_TERMINAL_INPUT, _STDOUT: _VIRTUAL_TERMINAL_OUTPUT}
+            for descriptor, mode in wanted.items():
+                handle, before = _handle(descriptor), ctypes.c_ulong()
+                if _kernel32.GetConsoleMode(handle, ctypes.byref(before)):
+                    stack.callback(_kernel32.SetConsoleMode, handle, before.value)
+                    _kernel32.SetConsoleMode(handle, mode)
+            yield
+
+    @contextlib.contextmanager
+    def resizes() -> Iterator[AsyncIterator[object]]:
+        """Yields whenever the size may have changed."""
+        from trio_util import periodic
+
+        yield periodic(_SIZE_POLL_SECONDS)
+
+else:
+    import termios
+    import tty
+
+    STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+
+    def _read() -> bytes:
+        return os.read(_STDIN, _READ_BYTES)
+
+    @contextlib.contextmanager
+    def raw_mode() -> Iterator[None]:
+        if not os.isatty(_STDIN):
+            yield
+            return
+        before = termios.tcgetattr(_STDIN)
+        tty.setraw(_STDIN, termios.TCSANOW)
+        try:
+            yield
+        finally:
+            with contextlib.suppress(termios.error):
+                # The flush keeps late mouse and key-release reports from the user's shell.
+                termios.tcsetattr(_STDIN, termios.TCSAFLUSH, before)
+
+    @contextlib.contextmanager
+    def resizes() -> Iterator[AsyncIterator[object]]:
+        """Yields whenever the size may have changed."""
+        with trio.open_signal_receiver(signal.SIGWINCH) as signals:
+            yield signals

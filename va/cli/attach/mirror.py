@@ -1,0 +1,33 @@
+"""Shows a session whose grid is not this terminal's size, by emulating it here."""
+
+from va.pty_runtime.screen.emulated import EmulatedScreen
+from va.pty_runtime.screen.rows import cropped_rows
+from va.pty_runtime.theme import DARK
+from va.wire import Size
+
+_HISTORY_LINES = 10_000
+_SHARED_MODES = (1, 25, 2004)  # cursor keys, the cursor's visibility, bracketed paste
+
+
+class Mirror:
+    def __init__(self, grid: Size) -> None:
+        self.screen = EmulatedScreen(grid, DARK, _HISTORY_LINES)
+        self._painted: list[bytes] = []
+        self._window: Size | None = None
+
+    def paint(self, window: Size) -> bytes:
+        """What changed in the part of the grid that fits, kept on the cursor's row."""
+        terminal = self.screen.terminal
+        x, y = terminal.cursor
+        top = max(0, y - window.rows + 1)
+        lines = cropped_rows(terminal, window.cols)[top : top + window.rows]
+        lines += [b""] * (window.rows - len(lines))
+        parts = [
+            b"\x1b[%dH\x1b[2K%b" % (row + 1, line)
+            for row, line in enumerate(lines)
+            if window != self._window or line != self._painted[row]
+        ]
+        self._painted, self._window = lines, window
+        parts.append(b"\x1b[%d;%dH" % (y - top + 1, x + 1))
+        parts += [b"\x1b[?%d%b" % (n, b"h" if terminal.mode(n) else b"l") for n in _SHARED_MODES]
+        return b"".join(parts)

@@ -1,0 +1,71 @@
+"""Waiting for a session to exit or to show a pattern."""
+
+import math
+import re
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import trio
+
+from va.cli.viewer_link import ViewerLink, open_viewer, run_client
+from va.endpoint import Endpoint
+from va.errors import NotFound
+from va.escapes import plain_text, split_unfinished
+
+_SCREEN_CHECK_SECONDS = 0.1
+_LONGEST_LINE = 1024 * 1024
+
+
+def wait_for(
+    endpoint: Endpoint, session_id: str, pattern: re.Pattern[str] | None, timeout: float | None
+) -> str | dict[str, Any] | None:
+    """The line that matched, else the exit state, or None if time ran out."""
+    path = f"/sessions/{session_id}"
+
+    async def get(suffix: str) -> Any:
+        return await trio.to_thread.run_sync(
+            lambda: endpoint.request("GET", path + suffix, timeout=None), abandon_on_cancel=True
+        )
+
+    async def shown(history: bool) -> str:
+        try:
+            return str((await get(f"/text?history={int(history)}"))["text"])
+        except NotFound:  # killed meanwhile; the link is about to say so
+            return ""
+
+    async def main() -> str | dict[str, Any] | None:
+        with trio.move_on_after(timeout or math.inf):
+            if pattern is None:
+                return dict((await get("?wait=exit"))["status"])
+            async with open_viewer(endpoint, session_id) as link:
+                return await _watch(link, pattern, shown)
+        return None
+
+    return run_client(main)
+
+
+async def _watch(
+    link: ViewerLink, pattern: re.Pattern[str], shown: Callable[[bool], Awaitable[str]]
+) -> str | dict[str, Any]:
+    """Searches the stream, which misses no line, and the screen, where drawn text meets."""
+    partial, check_at = b"", math.inf
+    while True:
+        event = None
+        with trio.move_on_at(check_at):
+            event = await link.receive()
+        if isinstance(event, bytes):
+            lines, _, partial = (partial[-_LONGEST_LINE:] + event).rpartition(b"\n")
+            text = plain_text(split_unfinished(lines)[0]) if lines else None
+            check_at = min(check_at, trio.current_time() + _SCREEN_CHECK_SECONDS)
+            link.acknowledge(len(event))
+        elif event is None:
+            text, check_at = await shown(False), math.inf
+        elif event["type"] in ("snapshot", "exited"):
+            link.acknowledge(len(event.get("data", b"")))
+            text = await shown(True)
+        else:
+            continue
+        if text is not None and (match := pattern.search(text)):
+            return text[text.rfind("\n", 0, match.start()) + 1 :].partition("\n")[0]
+        if isinstance(event, dict) and event["type"] == "exited":
+            return event
