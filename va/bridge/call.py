@@ -1,0 +1,278 @@
+"""One call through the bridge, from the client's request body to the last byte of its reply."""
+
+import contextlib
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import httpx2
+import trio
+
+from va.bridge.call_log import CallLog, CallRecord
+from va.bridge.dialects import DIALECTS
+from va.bridge.dialects.base import reported_error
+from va.bridge.errors import BridgeError, Malformed
+from va.bridge.fields import json_bytes, parse, parse_object
+from va.bridge.operations import list_models
+from va.bridge.prepare import Job, Operation, Plan, prepare
+from va.bridge.quirks import Quirks
+from va.bridge.relay import Outcome, Relay, convert
+from va.bridge.signatures import Recall
+from va.bridge.upstream import Upstreams, describe, read_body
+from va.bridge.worker import Body, Worker
+from va.providers.route import Route
+from va.settings import LiveSettings
+
+KEEP_ALIVE_SECONDS = 10
+_QUEUED_WRITES = 16
+_MOST_ADJUSTMENTS = 4
+_MOST_QUIRKY_ROUTES = 64
+_MAX_ERROR_BYTES = 1024 * 1024
+_MAX_ERROR_MESSAGE = 2000
+_DRAIN_SECONDS = 0.25
+# Some providers admit only the agents that they know by name.
+_ALWAYS_FORWARDED = re.compile(r"user-agent")
+_FORWARDED_ON_MATCH = re.compile(
+    r"user-agent|anthropic-(beta|version)|openai-beta|originator|x-app|.*(session|thread)[-_]id"
+)
+_RETURNED = re.compile(r"retry-after(-ms)?|x-should-retry|(x-)?request-id|.*ratelimit-.*")
+
+Headers = Sequence[tuple[str, str]]
+
+
+class Client(Protocol):
+    """The HTTP response, as the edge offers it."""
+
+    async def send_whole(
+        self, status: int, headers: Headers, body: Body, *, events: bool = False
+    ) -> None: ...
+    async def begin_events(self, headers: Headers) -> None: ...
+    async def send_events(self, data: bytes) -> None: ...
+
+
+@dataclass
+class Bridge:
+    """What calls share."""
+
+    settings: LiveSettings
+    worker: Worker
+    upstreams: Upstreams = field(default_factory=Upstreams)
+    recall: Recall = field(default_factory=Recall)
+    log: CallLog = field(default_factory=CallLog)
+    quirks: dict[str, dict[str, Quirks]] = field(default_factory=dict)  # by base URL and model
+
+
+@dataclass
+class Call:
+    bridge: Bridge
+    operation: Operation
+    route: Route
+    request_headers: Mapping[str, str]
+    client: Client
+    record: CallRecord
+
+    async def run(self, body: Body) -> None:
+        """A failure before any output raises; a later one ends the stream with an error."""
+        if self.operation.action == "models":
+            await self._answer([json_bytes(list_models(self.operation, self.route))])
+        elif self.operation.action == "count":
+            await self._count(body)
+        else:
+            await self._generate(body)
+
+    async def _generate(self, body: Body) -> None:
+        quirks = dict(self.bridge.quirks.get(self.route.url("", stream=False), {}))
+        for adjustments_left in reversed(range(_MOST_ADJUSTMENTS + 1)):
+            plan, prepared = await self._prepare(body, quirks)
+            model = plan.model.upstream_id
+            try:
+                url = self.route.url(model, stream=plan.stream)
+                async with self._post(plan, url, prepared) as response:
+                    if response.is_success:
+                        self._keep_quirks(model, quirks)
+                        body.clear()  # a stream may last an hour
+                        prepared.clear()
+                        await self._relay(plan, response)
+                        return
+                    refusal, said = await _read_refusal(response)
+                known = quirks.get(model, Quirks())
+                quirks[model] = known.after(refusal, plan.tuning, plan.max_tokens)
+                if plan.passes_through and said:
+                    await self._answer(
+                        [self._redact(said).encode()], refusal.headers, refusal.status
+                    )
+                    return
+                if plan.passes_through or quirks[model] == known or not adjustments_left:
+                    raise refusal
+            except BridgeError as error:
+                raise self._attributed(error) from None
+
+    async def _count(self, body: Body) -> None:
+        plan, prepared = await self._prepare(body, {})
+        tokens = plan.token_estimate
+        theirs, ours = DIALECTS[plan.upstream].counting, DIALECTS[plan.client].counting
+        assert ours
+        if theirs and (url := self.route.count_tokens_url(plan.model.upstream_id)):
+            try:
+                async with self._post(plan, url, prepared) as response:
+                    if response.status_code == 401:
+                        raise (await _read_refusal(response))[0]
+                    reply = await read_body(response, _MAX_ERROR_BYTES)
+            except BridgeError as error:
+                raise self._attributed(error) from None
+            counted = (parse_object(b"".join(reply)) or {}).get(theirs.field)
+            if response.is_success and isinstance(counted, int):
+                if plan.passes_through:
+                    await self._answer(reply)
+                    return
+                tokens = counted
+        await self._answer([json_bytes({**ours.constants, ours.field: tokens})])
+
+    async def _prepare(self, body: Body, quirks: dict[str, Quirks]) -> tuple[Plan, Body]:
+        job = Job(self.operation, self.route, self.bridge.recall.of(self._caller), quirks)
+        plan, prepared = await self.bridge.worker.run(prepare, job, body)
+        self.record.model, self.record.upstream_model = plan.model.id, plan.model.upstream_id
+        return plan, prepared
+
+    def _post(
+        self, plan: Plan, url: str, body: Body
+    ) -> contextlib.AbstractAsyncContextManager[httpx2.Response]:
+        wanted = _FORWARDED_ON_MATCH if plan.passes_through else _ALWAYS_FORWARDED
+        forwarded = {
+            name: value
+            for name, value in self.request_headers.items()
+            if wanted.fullmatch(name) and value.isascii()
+        }
+        headers = self.route.headers | forwarded | self.route.extra_headers
+        settings = self.bridge.settings.current
+        proxy = settings.proxy if self.route.use_proxy else None
+        return self.bridge.upstreams.post(url, headers, body, proxy, settings.api_bridge.retry_429)
+
+    async def _relay(self, plan: Plan, response: httpx2.Response) -> None:
+        if plan.stream and "json" not in response.headers.get("content-type", ""):
+            await self._stream(plan, response)
+            return
+        outcome, body = await self.bridge.worker.run(convert, plan, await read_body(response))
+        self._note(outcome)
+        events = plan.stream and not plan.passes_through
+        await self._answer(body, _returned_headers(response), events=events)
+
+    async def _stream(self, plan: Plan, response: httpx2.Response) -> None:
+        """A reader and a writer, so that events which arrive together leave in one write."""
+        relay = Relay(plan)
+        outbox, inbox = trio.open_memory_channel[bytes](_QUEUED_WRITES)
+        unreported = None
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._write_events, inbox, _returned_headers(response))
+            with outbox:
+                try:
+                    await self._read_events(relay, response, outbox)
+                except BridgeError as error:
+                    if relay.started:
+                        relay.fail(self._attributed(error))
+                        self.record.answered(error.status)
+                        await outbox.send(relay.take())
+                    else:
+                        unreported = error
+        if unreported:
+            raise unreported
+
+    async def _read_events(
+        self, relay: Relay, response: httpx2.Response, outbox: trio.MemorySendChannel[bytes]
+    ) -> None:
+        last_output = trio.current_time()
+        async with contextlib.aclosing(response.aiter_bytes()) as chunks:
+            while not relay.finished:
+                try:
+                    relay.feed(await anext(chunks))
+                except StopAsyncIteration:
+                    relay.close()
+                except httpx2.RequestError as error:
+                    relay.close(describe(error))
+                if relay.finished:  # noted first, since a client may leave on the last event
+                    self._note(relay.outcome)
+                    self.record.answered(200)
+                now = trio.current_time()
+                if now - last_output > KEEP_ALIVE_SECONDS:
+                    relay.keep_alive()
+                if data := relay.take():
+                    last_output = now
+                    try:
+                        outbox.send_nowait(data)
+                    except trio.WouldBlock:
+                        await outbox.send(data)
+            # Only a response that was read to its end leaves its connection for the next call.
+            with trio.move_on_after(_DRAIN_SECONDS), contextlib.suppress(httpx2.RequestError):
+                async for _ in chunks:
+                    pass
+
+    async def _write_events(
+        self, inbox: trio.MemoryReceiveChannel[bytes], headers: Headers
+    ) -> None:
+        async for first in inbox:
+            if self.record.first_byte_ms is None:
+                self.record.first_byte_ms = self.record.elapsed_ms()
+                await self.client.begin_events(headers)
+            waiting = range(inbox.statistics().current_buffer_used)
+            await self.client.send_events(
+                b"".join([first, *(inbox.receive_nowait() for _ in waiting)])
+            )
+
+    async def _answer(
+        self, body: Body, headers: Headers = (), status: int = 200, *, events: bool = False
+    ) -> None:
+        self.record.answered(status)
+        await self.client.send_whole(status, headers, body, events=events)
+
+    @property
+    def _caller(self) -> str:
+        return f"{self.record.launch_id} {self.route.profile_id} {self.route.api_type}"
+
+    def _note(self, outcome: Outcome) -> None:
+        self.record.tokens = outcome.usage
+        self.bridge.recall.add(self._caller, outcome.memos)
+
+    def _keep_quirks(self, model: str, quirks: dict[str, Quirks]) -> None:
+        if model in quirks:
+            if len(self.bridge.quirks) >= _MOST_QUIRKY_ROUTES:
+                self.bridge.quirks.clear()
+            known = self.bridge.quirks.setdefault(self.route.url("", stream=False), {})
+            known[model] = quirks[model]
+
+    def _attributed(self, error: BridgeError) -> BridgeError:
+        message = self._redact(error.message)[:_MAX_ERROR_MESSAGE]
+        return BridgeError(
+            error.status, f"provider {self.route.profile_id!r}: {message}", error.headers
+        )
+
+    def _redact(self, text: str) -> str:
+        """Providers quote the key that they refuse. A short one is a placeholder, not a secret."""
+        key = self.route.api_key
+        return text.replace(key, "<provider key>") if len(key) >= 8 else text
+
+
+def _returned_headers(response: httpx2.Response) -> Headers:
+    items = response.headers.items()
+    return [(name, value) for name, value in items if _RETURNED.fullmatch(name) and value.isascii()]
+
+
+async def _read_refusal(response: httpx2.Response) -> tuple[BridgeError, str]:
+    """The error, and the provider's own body if that is a dialect's error object."""
+    status, headers = response.status_code, _returned_headers(response)
+    if not 400 <= status < 600:
+        return BridgeError(502, f"it answered HTTP {status}; check the profile's base_url"), ""
+    try:
+        text = b"".join(await read_body(response, _MAX_ERROR_BYTES)).decode(errors="replace")
+    except BridgeError as error:
+        text = error.message
+    try:
+        said = parse(text)
+    except Malformed:
+        said = None
+    match said:
+        case {"error": error} if error:
+            return BridgeError(status, reported_error(error).message, headers), text
+        case [{"error": error}, *_]:
+            return BridgeError(status, reported_error(error).message, headers), ""
+    return BridgeError(status, f"it answered HTTP {status}: {text.strip()}", headers), ""

@@ -1,0 +1,48 @@
+"""What `va bridge log` shows. It is in memory, and holds no text of a request or a reply."""
+
+import time
+from collections import deque
+from dataclasses import asdict, dataclass, field
+from typing import Literal
+
+from va.bridge.fields import Json
+from va.bridge.model import Usage
+
+MAX_CALLS = 1000
+
+
+@dataclass
+class CallRecord:
+    client: str
+    action: str
+    started_at: float = field(default_factory=time.time)
+    launch_id: str | None = None
+    agent: str | None = None
+    profile: str | None = None
+    upstream: str | None = None
+    model: str | None = None
+    upstream_model: str | None = None
+    state: Literal["running", "done", "failed", "cancelled"] = "running"
+    status: int | None = None  # of a stream that broke, the error's
+    first_byte_ms: int | None = None
+    total_ms: int | None = None
+    tokens: Usage | None = None
+
+    def elapsed_ms(self) -> int:
+        return max(round((time.time() - self.started_at) * 1000), 0)
+
+    def answered(self, status: int) -> None:
+        self.status, self.state = status, "done" if status < 400 else "failed"
+
+
+class CallLog:
+    def __init__(self) -> None:
+        self._records: deque[CallRecord] = deque(maxlen=MAX_CALLS)
+
+    def add(self, record: CallRecord) -> None:
+        self._records.append(record)
+
+    def recent(self, limit: int, launch: str = "") -> list[Json]:
+        """The last `limit` calls, oldest first, of the launches whose id starts with `launch`."""
+        found = [each for each in self._records if (each.launch_id or "").startswith(launch)]
+        return [asdict(record) for record in found[-limit:]]

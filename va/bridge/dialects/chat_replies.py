@@ -1,0 +1,175 @@
+"""Chat Completions replies."""
+
+import time
+
+from va.bridge.assembler import Assembler, Draft
+from va.bridge.dialects import openai_shared as shared
+from va.bridge.dialects.base import Decoder, Encoder, reported_error
+from va.bridge.dialects.chat_requests import (
+    CALL_SIGNATURE,
+    MESSAGE_SIGNATURE,
+    encode_assistant,
+    encode_call,
+    reasoning_of,
+)
+from va.bridge.errors import BridgeError
+from va.bridge.fields import Fields, Json, json_text
+from va.bridge.model import Output, Reasoning, Reply, Stop, Text, ToolCall, joined_text, new_id
+from va.bridge.sse import data_frame
+
+_STOP_NAMES: dict[Stop, str] = {
+    "end": "stop",
+    "length": "length",
+    "tool_use": "tool_calls",
+    "refusal": "content_filter",
+}
+_STOPS: dict[str, Stop] = {name: stop for stop, name in _STOP_NAMES.items()}
+_STOPS |= {"sensitive": "refusal", "model_context_window_exceeded": "length"}
+_FAILURES = ("error", "network_error", "insufficient_system_resource", "abort")
+_USAGE_NAMES = ("prompt_tokens", "completion_tokens")
+
+
+class ChatDecoder(Decoder):
+    def __init__(self, out: Assembler) -> None:
+        super().__init__(out)
+        self._by_id: dict[tuple[int | None, str], Draft] = {}
+        self._by_index: dict[int | None, Draft] = {}
+        self._details: list[Json] = []
+
+    def watch(self, event: Fields) -> None:
+        if error := event.get("error"):
+            raise reported_error(error)
+        usage = event.get("usage") and event.child("usage")
+        for choice in event.children("choices"):
+            if reason := choice.text("finish_reason"):
+                if reason in _FAILURES:
+                    raise BridgeError(502, f"the reply ended with the reason {reason}")
+                self.stop = _STOPS.get(reason, "end")
+                usage = usage or choice.child("usage")  # where Moonshot puts it
+        if usage:
+            self.usage = shared.decode_usage(usage, *_USAGE_NAMES)
+
+    def read_event(self, event: Fields) -> None:
+        for choice in event.children("choices")[:1]:
+            delta = choice.child("delta")
+            self._read_text(delta)
+            for call in delta.children("tool_calls"):
+                self._read_call(call, call.integer("index"))
+            if self.stop and self._by_index:
+                self._sign_message()
+
+    def read_whole(self, body: Fields) -> None:
+        message = body.required_children("choices")[0].child("message")
+        self._read_text(message)
+        for index, call in enumerate(message.children("tool_calls")):
+            self._read_call(call, index)
+        self.stop = self.stop or "end"
+
+    def _read_text(self, source: Fields) -> None:
+        self.out.reasoning(reasoning_of(source))
+        self._details += [detail.raw for detail in source.children(MESSAGE_SIGNATURE)]
+        if source.get("content"):
+            self.out.text(joined_text(shared.decode_content(source, "content"), ""))
+        self.out.text(source.text("refusal"))
+
+    def _read_call(self, call: Fields, index: int | None) -> None:
+        function = call.child("function")
+        call_id, name = call.text("id"), function.text("name")
+        draft = self._by_id.get((index, call_id)) if call_id else None
+        if draft is None:
+            draft = self._by_index.get(index)
+            # Some providers give every call the same index, and some give no call an id.
+            if (
+                draft is None
+                or (name and (call_id or draft.is_whole_call))
+                or (call_id and draft.is_whole_call)
+            ):
+                if not self._by_index:
+                    self._sign_message()
+                if signature := call.get(CALL_SIGNATURE):
+                    self.out.sign(json_text({CALL_SIGNATURE: signature}))
+                draft = self.out.begin_call(ToolCall(call_id, ""))
+                self._by_id[index, call_id] = draft
+        self._by_index[index] = draft
+        assert isinstance(draft.part, ToolCall)
+        if not draft.opened and name != draft.part.name:
+            draft.part.name += name
+        arguments = function.get("arguments")
+        is_object = isinstance(arguments, dict)
+        self.out.extend(draft, json_text(arguments) if is_object else function.text("arguments"))
+
+    def _sign_message(self) -> None:
+        if self._details:
+            self.out.sign(json_text({MESSAGE_SIGNATURE: _merged(self._details)}))
+            self._details = []
+
+
+def _merged(fragments: list[Json]) -> list[Json]:
+    """OpenRouter streams the text of each reasoning detail in pieces."""
+    details: list[Json] = []
+    for fragment in fragments:
+        last = details[-1] if details else {}
+        key = "summary" if "summary" in last else "text"
+        same = all(last.get(name) == fragment.get(name) for name in ("type", "index"))
+        if same and key in last:
+            text = f"{last[key] or ''}{fragment.get(key) or ''}"
+            last |= {name: value for name, value in fragment.items() if value} | {key: text}
+        else:
+            details.append(dict(fragment))
+    return details
+
+
+class ChatEncoder(Encoder):
+    def __init__(self, model: str) -> None:
+        super().__init__(model)
+        self._head = {"id": new_id("chatcmpl-"), "created": int(time.time()), "model": model}
+        self._index = -1
+
+    def whole(self, reply: Reply) -> Json:
+        choice = {
+            "index": 0,
+            "message": encode_assistant([*reply.parts]),
+            "finish_reason": _STOP_NAMES[reply.stop],
+        }
+        usage = shared.encode_usage(reply.usage, *_USAGE_NAMES)
+        return {**self._head, "object": "chat.completion", "choices": [choice], "usage": usage}
+
+    def start(self) -> None:
+        self._emit({"role": "assistant", "content": ""})
+
+    def open(self, part: Output) -> None:
+        if isinstance(part, ToolCall):
+            self._index += 1
+            self._emit({"tool_calls": [{"index": self._index, **encode_call(part, "")}]})
+
+    def extend(self, part: Output, fragment: str) -> None:
+        match part:
+            case Text():
+                self._emit({"content": fragment})
+            case Reasoning():
+                self._emit({"reasoning_content": fragment})
+            case ToolCall(kind="freeform"):
+                self._emit({"tool_calls": [{"index": self._index, "custom": {"input": fragment}}]})
+            case ToolCall():
+                call = {"index": self._index, "function": {"arguments": fragment}}
+                self._emit({"tool_calls": [call]})
+
+    def close(self, part: Output) -> None:
+        """Chat marks no end of a part, and has no place for a signature."""
+
+    def finish(self, reply: Reply) -> None:
+        # A chunk without choices would trip a client that did not ask for usage; this suits both.
+        usage = shared.encode_usage(reply.usage, *_USAGE_NAMES)
+        self._emit({}, _STOP_NAMES[reply.stop], usage=usage)
+        self.frames.append(b"data: [DONE]\n\n")
+
+    def fail(self, error: BridgeError) -> None:
+        self.frames.append(data_frame(shared.error_body(error)))
+
+    def keep_alive(self) -> None:
+        self._emit({})
+
+    def _emit(self, delta: Json, finish_reason: str | None = None, **extra: Json) -> None:
+        choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
+        chunk = {**self._head, "object": "chat.completion.chunk", "choices": [choice], **extra}
+        self.frames.append(data_frame(chunk))

@@ -1,0 +1,32 @@
+"""The one error of a bridge call. The edge writes it in the client's dialect."""
+
+import re
+from collections.abc import Sequence
+
+from va.errors import VaError
+
+_CONTEXT_OVERFLOW = re.compile(
+    r"context[ _](length|window|size)|prompt is too long|input token count.{0,40}exceeds"
+    r"|exceeded model token limit",
+    re.IGNORECASE,
+)
+
+
+class BridgeError(VaError):
+    def __init__(self, status: int, message: str, headers: Sequence[tuple[str, str]] = ()) -> None:
+        super().__init__(status, message, headers)  # all of them, so that it can be pickled
+        self.status = status
+        self.message = message
+        self.headers = headers
+
+    def __str__(self) -> str:
+        return self.message
+
+    @property
+    def context_overflow(self) -> bool:
+        """Agents compact their history on this error, if it comes in their own vendor's words."""
+        return self.status in (400, 413) and bool(_CONTEXT_OVERFLOW.search(self.message))
+
+
+class Malformed(Exception):
+    """JSON of the wrong shape. Whoever knows which side sent it turns it into a BridgeError."""

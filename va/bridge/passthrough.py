@@ -1,0 +1,69 @@
+"""The few edits to a request whose dialect is the provider's own. All else stays as it is."""
+
+from typing import Any
+
+from va.bridge.dialects.anthropic_requests import without_billing_line
+from va.bridge.dialects.gemini_requests import UNSIGNED, GeminiFields
+from va.bridge.fields import Json, present
+from va.bridge.model import Media, notice
+from va.bridge.signatures import is_sealed
+from va.providers.models import Model
+from va.providers.route import Route
+
+# The keys that lead from a request to its content parts. Tools and their arguments are not there.
+_CONTAINERS = ("messages", "input", "contents", "content", "output", "parts")
+_MEDIA_KINDS = {
+    **dict.fromkeys(("image", "image_url", "input_image"), "image"),
+    **dict.fromkeys(("document", "file", "input_file", "input_audio"), "file"),
+}
+_TEXT_TYPES = {"anthropic": "text", "openai-chat": "text", "openai-responses": "input_text"}
+
+
+def adjust(body: Json, route: Route, model: Model) -> None:
+    if route.api_type != "gemini" or "model" in body:
+        body["model"] = model.upstream_id
+    if isinstance(counted := body.get("generateContentRequest"), dict):
+        counted["model"] = f"models/{model.upstream_id}"
+    if route.api_type == "anthropic" and route.provider != "anthropic":
+        _drop_billing_line(body)
+    refused = {"image": not model.image_input, "file": not model.file_input}
+    _screen(body, refused, _TEXT_TYPES.get(route.api_type))
+
+
+def _drop_billing_line(body: Json) -> None:
+    match body.get("system"):
+        case str(text):
+            body["system"] = without_billing_line(text)
+        case [{"text": str(text)} as first, *rest] if (kept := without_billing_line(text)) != text:
+            body["system"] = [{**first, "text": kept}, *rest] if kept else rest
+
+
+def _screen(owner: Json, refused: dict[str, bool], text_type: str | None) -> None:
+    """Replace the media that the model cannot take, and drop other providers' signatures."""
+    for key in _CONTAINERS:
+        if not isinstance(owner.get(key), list):
+            continue
+        kept: list[Any] = []
+        for item in owner[key]:
+            if not isinstance(item, dict):
+                kept.append(item)
+            elif (kind := _media_kind(item)) and refused[kind]:
+                kept.append(present(type=text_type, text=notice(kind).text))
+            elif not is_sealed(item.get("signature") or item.get("encrypted_content")):
+                if is_sealed(item.get("thoughtSignature")):
+                    item["thoughtSignature"] = UNSIGNED
+                if item.get("type") != "tool_use":
+                    _screen(item, refused, text_type)
+                kept.append(item)
+        owner[key] = kept
+
+
+def _media_kind(part: Json) -> str | None:
+    if isinstance(kind := part.get("type"), str):
+        match part.get("source"):
+            case {"type": "text" | "content"}:
+                return None
+        return _MEDIA_KINDS.get(kind)
+    fields = GeminiFields(part)
+    media = fields.child("inlineData") or fields.child("fileData")
+    return Media(media.text("mimeType")).kind if media else None

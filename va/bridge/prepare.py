@@ -1,0 +1,143 @@
+"""From a client's request body to the provider's, with a plan for the reply."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from va.bridge import history, passthrough
+from va.bridge.dialects import DIALECTS
+from va.bridge.dialects.anthropic_requests import DEFAULT_MAX_TOKENS
+from va.bridge.errors import BridgeError, Malformed
+from va.bridge.fields import Fields, Json, json_bytes, json_text, parse
+from va.bridge.model import Media, Request, ToolCall, ToolResult, joined_text, only
+from va.bridge.quirks import Quirks, tuning_in
+from va.bridge.signatures import Memos, with_reasoning_restored
+from va.bridge.tools import Toolbox
+from va.providers.models import Model
+from va.providers.route import Route
+
+_MAX_MODEL_ID = 256
+_TOKENS_PER_MEDIA = 1500
+_TOKENS_PER_MESSAGE = 4
+_BYTES_PER_TOKEN = 3.5
+
+
+@dataclass(frozen=True)
+class Operation:
+    """What the URL says of a call."""
+
+    client: str  # the client's dialect
+    action: Literal["generate", "count", "models"]
+    model: str = ""
+    stream: bool = False
+    in_array: bool = False  # Gemini's streaming route, when not asked for events
+
+
+@dataclass(frozen=True)
+class Job:
+    operation: Operation
+    route: Route
+    memos: Memos = field(default_factory=dict)
+    quirks: dict[str, Quirks] = field(default_factory=dict)  # by upstream model
+
+
+@dataclass
+class Plan:
+    client: str
+    upstream: str
+    issuer: str  # whose signatures the reply holds
+    model: Model
+    stream: bool
+    in_array: bool
+    toolbox: Toolbox = field(default_factory=lambda: Toolbox([]))
+    call_ids: set[str] = field(default_factory=set)  # those that a new call must not repeat
+    tuning: frozenset[str] = frozenset()
+    max_tokens: int | None = None
+    token_estimate: int = 0
+
+    @property
+    def passes_through(self) -> bool:
+        return self.client == self.upstream
+
+
+def prepare(job: Job, data: bytes) -> tuple[Plan, bytes]:
+    try:
+        plan, body = _prepare(job, Fields(parse(data)))
+        return plan, json_bytes(body)
+    except Malformed as error:
+        raise BridgeError(400, f"the request body is malformed: {error}") from None
+    except RecursionError:
+        raise BridgeError(400, "the request body is malformed: it is nested too deeply") from None
+
+
+def _prepare(job: Job, fields: Fields) -> tuple[Plan, Json]:
+    operation, route = job.operation, job.route
+    requested = operation.model or fields.text("model")
+    if len(requested) > _MAX_MODEL_ID or not requested.isprintable():
+        fields.refuse("model", f"should be at most {_MAX_MODEL_ID} printable characters")
+    model = route.map_model(requested)
+    counting = operation.action == "count"
+    stream = operation.stream if operation.model else bool(fields.flag("stream")) and not counting
+    issuer = f"{route.profile_id}/{route.api_type}"
+    plan = Plan(operation.client, route.api_type, issuer, model, stream, operation.in_array)
+    decode = DIALECTS[plan.client].decode_request
+    if plan.passes_through:
+        if counting:
+            plan.token_estimate = _estimate_tokens(decode(fields.raw))
+        passthrough.adjust(fields.raw, route, model)
+        return plan, fields.raw
+    request = decode(fields.raw)
+    if counting:
+        plan.token_estimate = _estimate_tokens(request)
+    body = _translate(job, plan, request)
+    if counting and (counter := DIALECTS[plan.upstream].counting):
+        body = counter.request(body, model.upstream_id)
+    return plan, body
+
+
+def _translate(job: Job, plan: Plan, request: Request) -> Json:
+    if (request.candidates or 1) > 1:
+        raise BridgeError(422, "only one candidate reply can be translated; ask for one")
+    dialect = DIALECTS[plan.upstream]
+    quirks = job.quirks.get(plan.model.upstream_id, Quirks())
+    request.model, request.stream = plan.model.upstream_id, plan.stream
+    request.effort = request.effort or job.route.reasoning_effort or None
+    if plan.upstream == "anthropic":  # which alone requires a limit
+        request.max_tokens = request.max_tokens or DEFAULT_MAX_TOKENS
+    plan.max_tokens = request.max_tokens = quirks.token_limit(request.max_tokens)
+
+    history.into_turns(request)
+    plan.call_ids.update(job.memos)
+    for message in request.messages:
+        message.parts = with_reasoning_restored(message.parts, job.memos, plan.issuer)
+        plan.call_ids.update(call.id for call in only(ToolCall, message.parts))
+    plan.toolbox = Toolbox(request.tools)
+    plan.toolbox.offer(request)
+    history.pair_calls(request, plan.toolbox, dialect.call_id_pattern)
+    history.fit_media(request, dialect, plan.model)
+    _fit_hosted_tools(request, plan.model)
+
+    body = dialect.encode_request(request)
+    quirks.apply(body, job.route)
+    plan.tuning = tuning_in(body)
+    return body
+
+
+def _fit_hosted_tools(request: Request, model: Model) -> None:
+    """Only web search has a counterpart everywhere. The model is told of the rest."""
+    asked = request.hosted_tools
+    request.hosted_tools = [name for name in asked if model.web_search and "web_search" in name][:1]
+    if lacking := [name for name in asked if not (model.web_search and "web_search" in name)]:
+        note = f"[These built-in tools are not available here: {', '.join(lacking)}]"
+        request.system = f"{request.system}\n\n{note}".lstrip()
+
+
+def _estimate_tokens(request: Request) -> int:
+    texts = [json_text([tool.name, tool.description, tool.schema]) for tool in request.tools]
+    tokens = _TOKENS_PER_MESSAGE * len(request.messages)
+    for message in request.messages:
+        content = [item for result in only(ToolResult, message.parts) for item in result.content]
+        parts = [*message.parts, *content]
+        texts += [joined_text(parts), *(call.name + call.text for call in only(ToolCall, parts))]
+        tokens += _TOKENS_PER_MEDIA * len(only(Media, parts))
+    size = sum(len(text.encode(errors="replace")) for text in texts)
+    return tokens + round(size / _BYTES_PER_TOKEN)

@@ -1,0 +1,140 @@
+"""HTTP to providers: connection pools, the proxy, and the retry on 429."""
+
+import contextlib
+import email.utils
+import socket
+import time
+import urllib.request
+from collections.abc import AsyncIterator
+
+import httpx2
+import trio
+
+from va import __version__
+from va.bridge.errors import BridgeError
+from va.bridge.worker import Body, size_of
+from va.settings import Proxy, Retry429
+
+MAX_BODY_BYTES = 64 * 1024 * 1024
+MAX_RETRY_AFTER = 10.0  # a longer wait is the client's to make, where its user can see it
+# A model may think in silence for very long; TCP keep-alive finds a peer that is gone.
+_TIMEOUTS = httpx2.Timeout(connect=20, write=120, read=3600, pool=None).as_dict()
+_LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=16, keepalive_expiry=30)
+_OWN_HEADERS = {
+    "content-type": "application/json",
+    "accept-encoding": "identity",  # a compressor holds tokens back
+    "user-agent": f"va/{__version__}",
+}
+
+
+def proxy_for(url: httpx2.URL, settings: Proxy) -> str | None:
+    if settings.enabled is False or not settings.http_proxy:
+        return None
+    # `proxy_bypass_environment` is public in all but its absence from the type stubs.
+    exempt = urllib.request.proxy_bypass_environment(  # type: ignore[attr-defined]
+        url.netloc.decode(), {"no": settings.no_proxy or ""}
+    )
+    address = settings.http_proxy.strip()
+    return None if exempt else address if "://" in address else f"http://{address}"
+
+
+def describe(error: Exception) -> str:
+    """httpx wraps the system's error, which names the cause, in one that often says nothing."""
+    cause: BaseException = error
+    while deeper := cause.__cause__ or cause.__context__:
+        cause = deeper.exceptions[0] if isinstance(deeper, BaseExceptionGroup) else deeper
+    if isinstance(error, httpx2.TimeoutException):
+        return "it timed out"
+    return getattr(cause, "strerror", None) or str(error) or type(error).__name__
+
+
+class Upstreams:
+    def __init__(self) -> None:
+        self._transports: dict[str | None, httpx2.AsyncHTTPTransport] = {}
+
+    @contextlib.asynccontextmanager
+    async def post(
+        self, url: str, headers: dict[str, str], body: Body, proxy: Proxy | None, retry: Retry429
+    ) -> AsyncIterator[httpx2.Response]:
+        """The response, with its body unread. Leaving the block closes the request."""
+        headers = _OWN_HEADERS | headers | {"content-length": str(size_of(body))}
+        retries = retry.max_retries if retry.enabled else 0
+        while True:
+            response = await self._send(url, headers, body, proxy)
+            try:
+                delay = _retry_delay(response, retry) if retries else None
+                if delay is None:
+                    yield response
+                    return
+            finally:
+                with trio.CancelScope(shield=True):
+                    await response.aclose()
+            retries -= 1
+            await trio.sleep(delay)
+
+    async def _send(
+        self, url: str, headers: dict[str, str], body: Body, proxy: Proxy | None
+    ) -> httpx2.Response:
+        async def pieces() -> AsyncIterator[bytes]:
+            for piece in body:
+                yield piece
+
+        try:
+            request = httpx2.Request(
+                "POST", url, headers=headers, content=pieces(), extensions={"timeout": _TIMEOUTS}
+            )
+        except (httpx2.InvalidURL, UnicodeError):
+            raise BridgeError(502, "its base_url is not a valid URL") from None
+        through = proxy_for(request.url, proxy) if proxy else None
+        try:
+            response = await (await self._transport(through)).handle_async_request(request)
+        except httpx2.RequestError as error:
+            path = " through the proxy" if through else ""
+            problem = f"no answer from {request.url.netloc.decode()}{path}: {describe(error)}"
+            raise BridgeError(502, problem) from None
+        response.request = request
+        return response
+
+    async def _transport(self, proxy: str | None) -> httpx2.AsyncHTTPTransport:
+        """A bare transport keeps no cookies, follows no redirect and logs no URL."""
+        if proxy not in self._transports:
+            try:
+                made = await trio.to_thread.run_sync(_new_transport, proxy)  # loads certificates
+            except (ValueError, ImportError, httpx2.InvalidURL):
+                problem = "proxy.http_proxy in settings.json should be an http:// or https:// URL"
+                raise BridgeError(502, problem) from None
+            self._transports.setdefault(proxy, made)
+        return self._transports[proxy]
+
+
+def _new_transport(proxy: str | None) -> httpx2.AsyncHTTPTransport:
+    keep_alive = (socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    return httpx2.AsyncHTTPTransport(proxy=proxy, limits=_LIMITS, socket_options=[keep_alive])
+
+
+def _retry_delay(response: httpx2.Response, retry: Retry429) -> float | None:
+    if response.status_code != 429:
+        return None
+    stated = response.headers.get("retry-after", "")
+    try:
+        delay = float(stated)
+    except ValueError:
+        date = email.utils.parsedate_tz(stated)
+        if date is None:
+            return retry.delay_seconds
+        delay = email.utils.mktime_tz(date) - time.time()
+    return max(delay, 0) if delay <= max(MAX_RETRY_AFTER, retry.delay_seconds) else None
+
+
+async def read_body(response: httpx2.Response, limit: int = MAX_BODY_BYTES) -> Body:
+    body, size = [], 0
+    try:
+        async with contextlib.aclosing(response.aiter_bytes()) as pieces:
+            async for piece in pieces:
+                body.append(piece)
+                size += len(piece)
+                if size > limit:
+                    raise BridgeError(502, f"the reply is larger than {limit >> 20} MiB")
+    except httpx2.RequestError as error:
+        raise BridgeError(502, f"the reply broke before its end: {describe(error)}") from None
+    return body
