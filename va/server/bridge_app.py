@@ -19,7 +19,7 @@ from va.errors import NotFound, VaError
 from va.providers.keys import Launch, find_launch
 from va.providers.route import Route, resolve_route
 from va.providers.store import load_profile
-from va.server.asgi import Receive, Scope, Send, offered_token, query, respond
+from va.server.asgi import Receive, Scope, Send, offered_token, query
 from va.server.bridge_exchange import Exchange
 from va.server.services import Services
 
@@ -37,10 +37,6 @@ class BridgeApp:
         self.bridge = Bridge(services.settings, Worker(services.nursery))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            # Codex falls back to HTTP at once on this status, and only after retries on others.
-            await respond(scope, send, 426, b"the bridge takes HTTP requests, not WebSockets")
-            return
         request = _Request(scope)
         exchange = Exchange(scope, receive, send)
         operation = request.operation
