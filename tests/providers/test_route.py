@@ -109,7 +109,7 @@ def test_api_configs_win_over_the_older_fields():
 
 
 def test_the_catalog_gives_urls_and_capabilities():
-    found = route(provider="deepseek", config={"base_url": None})
+    found = route(provider="DeepSeek", label="👩\u200d💻\u00a0work", config={"base_url": None})
     assert found.url("m", stream=False) == "https://api.deepseek.com/v1/chat/completions"
     assert not found.map_model("m").image_input
     found = route(provider="zai", config={"base_url": "", "endpoint_id": "cn"})

@@ -27,7 +27,7 @@ def _profile_id(text: str) -> str:
 
 
 def _one_line(text: str) -> str:
-    if not text.strip().isprintable():
+    if re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", text.strip()):
         raise ValueError("should be one line of printable text")
     return text.strip()
 
@@ -142,7 +142,7 @@ class Credentials(Section):
 class Profile(Section):
     id: Annotated[str, AfterValidator(_profile_id)]
     label: Line
-    provider: Line
+    provider: Annotated[Line, AfterValidator(str.lower)]
     auth_mode: Literal["api_key", "oauth_via_cli", "google_oauth"]
     api_types: list[ApiType] = []
     credentials: Credentials = Field(default_factory=Credentials)
