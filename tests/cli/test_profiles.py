@@ -5,6 +5,7 @@ import pytest
 from ptyprocess import PtyProcessUnicode
 
 from tests.support.daemon import VA, va
+from tests.support.mock_providers import DIALECTS, MockProvider, Turn
 from tests.support.providers import PROVIDER_KEY, add_profile
 from va.providers.store import list_profiles, load_profile, profile_path
 
@@ -89,3 +90,20 @@ def test_the_listing_says_why_a_profile_cannot_be_used():
     assert "My provider" in result.stdout
     assert "auth_mode 'oauth_via_cli'" in result.stderr
     assert "cut.json is not valid JSON" in result.stderr
+
+
+def test_testing_a_profile_reports_each_api_type(daemon):
+    with MockProvider(lambda _: Turn("ok"), key=PROVIDER_KEY) as provider:
+        flags = ["--url", provider.url, "--model", "m1", "--force"]
+        flags += [f"--api-type={dialect}" for dialect in DIALECTS]
+        va("profile", "add", "mock", *flags, input=PROVIDER_KEY)
+        passed = va("profile", "test", "mock")
+        va("profile", "add", "mock", *flags, input="sk-mistyped")
+        failed = va("profile", "test", "mock", "--json")
+    assert (passed.returncode, passed.stdout.count(": ok in ")) == (0, 4)
+    assert [(seen.dialect, seen.model) for seen in provider.requests[:4]] == [
+        (dialect, "m1") for dialect in DIALECTS
+    ]
+    assert failed.returncode == 2
+    assert all("Incorrect API key" in result["detail"] for result in json.loads(failed.stdout))
+    assert "sk-mistyped" not in failed.stdout

@@ -1,0 +1,170 @@
+"""The real agent CLIs, set up by `va launch --provider`, against providers of other dialects."""
+
+import json
+import subprocess
+
+import pytest
+
+from tests.support.agent_clis import isolated, use_agent
+from tests.support.daemon import VA, eventually, va
+from tests.support.launching import write_files
+from tests.support.mock_providers import Call, MockProvider, tool_loop
+from tests.support.providers import PROVIDER_KEY
+
+# Nothing listens there, so an agent that follows its user's settings fails.
+ELSEWHERE = "http://127.0.0.1:9"
+OWN_SETTINGS = {
+    ".claude/settings.json": {
+        "apiKeyHelper": "echo mine",
+        "env": {
+            "ANTHROPIC_BASE_URL": ELSEWHERE,
+            "ANTHROPIC_API_KEY": "mine",
+            "ANTHROPIC_MODEL": "mine",
+            "CLAUDE_CODE_USE_BEDROCK": "1",
+        },
+    },
+    ".codex/config.toml": (
+        'model = "mine"\nmodel_provider = "mine"\n'
+        f'[model_providers.mine]\nname = "mine"\nbase_url = "{ELSEWHERE}"\n'
+    ),
+    ".gemini/settings.json": {
+        "security": {"auth": {"selectedType": "oauth-personal"}},
+        "model": {"name": "mine"},
+    },
+    ".qwen/settings.json": {
+        "$version": 4,
+        "security": {"auth": {"selectedType": "anthropic"}},
+        "modelProviders": {"openai": [{"id": "m1", "envKey": "HOME", "baseUrl": ELSEWHERE}]},
+    },
+    ".config/opencode/opencode.json": {
+        "$schema": "https://opencode.ai/config.json",
+        "model": "mine/m",
+        "agent": {"build": {"model": "mine/m"}},
+    },
+    ".pi/agent/settings.json": {"defaultProvider": "openai", "defaultModel": "mine"},
+}
+OWN_FILES = {
+    name: content if isinstance(content, str) else json.dumps(content)
+    for name, content in OWN_SETTINGS.items()
+}
+# What makes each agent answer one prompt, with leave to run a command.
+HEADLESS = {
+    "claude": ["--allowedTools=Bash", "-p"],
+    "codex": ["exec", "--skip-git-repo-check", "--sandbox=danger-full-access"],
+    "gemini": ["--yolo", "--skip-trust", "-p"],
+    "qwen": ["--yolo"],
+    "opencode": ["run"],
+    "pi": ["-p"],
+}
+SHELL_TOOLS = {
+    "claude": ("Bash", "command"),
+    "codex": ("exec_command", "cmd"),
+    "gemini": ("run_shell_command", "command"),
+    "qwen": ("run_shell_command", "command"),
+    "opencode": ("bash", "command"),
+    "pi": ("bash", "command"),
+}
+COMMAND = "expr 4200 + 42"
+
+
+@pytest.fixture
+def project(home, monkeypatch):
+    write_files(home, OWN_FILES | {"project/README": ""})
+    monkeypatch.chdir(home / "project")
+    monkeypatch.setenv("HTTP_PROXY", ELSEWHERE)
+    yield home / "project"
+    assert {name: (home / name).read_text() for name in OWN_FILES} == OWN_FILES
+
+
+def shell_loop(agent, command=COMMAND, answer="The sum is known."):
+    tool, argument = SHELL_TOOLS[agent]
+    script = tool_loop(Call(tool, {argument: command}), answer, reasoning="I should add them.")
+    return MockProvider(script, key=PROVIDER_KEY)
+
+
+def add(name, provider, dialect="openai-chat"):
+    flags = ["--url", provider.url, "--api-type", dialect, "--model", "m1"]
+    result = va("profile", "add", name, *flags, input=PROVIDER_KEY)
+    assert result.returncode == 0, result.stderr
+
+
+def start(agent, profile, *args):
+    command = [VA, "launch", agent, "--provider", profile, "--terminal", "current", "--"]
+    return subprocess.Popen(
+        [*command, *HEADLESS[agent], *args, "Add the numbers."],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+
+
+def finish(process):
+    try:
+        output = process.communicate(timeout=90)[0]
+    finally:
+        process.terminate()
+    assert process.returncode == 0, output
+    return output
+
+
+def assert_one_tool_turn(agent, provider):
+    """Exactly two streamed requests: a client may hide a bad stream by trying again."""
+    call, result = [seen for seen in provider.requests if SHELL_TOOLS[agent][0] in seen.tools]
+    assert call.stream
+    assert result.stream
+    assert "4242" in result.results[-1]
+    assert all(seen.model == "m1" for seen in provider.requests)
+
+
+@isolated
+@pytest.mark.parametrize(
+    ("agent", "dialect"),
+    [
+        ("claude", "openai-chat"),
+        ("claude", "openai-responses"),
+        ("claude", "gemini"),
+        ("codex", "openai-chat"),
+        ("codex", "anthropic"),
+        ("codex", "gemini"),
+        ("gemini", "openai-chat"),
+        ("qwen", "anthropic"),
+        ("opencode", "gemini"),
+        ("pi", "gemini"),
+    ],
+)
+def test_an_agent_finishes_a_tool_call(agent, dialect, project, data_dir, monkeypatch, request):
+    use_agent(agent, monkeypatch)
+    write_files(data_dir, {"settings.json": '{"port": 0}'})
+    request.addfinalizer(lambda: va("stop"))
+    with shell_loop(agent) as provider:
+        add("mock", provider, dialect)
+        assert "The sum is known." in finish(start(agent, "mock"))
+    assert_one_tool_turn(agent, provider)
+
+
+@isolated
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_two_launches_keep_their_own_providers_across_a_restart(
+    agent, project, daemon, monkeypatch
+):
+    use_agent(agent, monkeypatch)
+    wait = f"until [ -e go ]; do sleep 0.05; done; {COMMAND}"
+    with (
+        shell_loop(agent, f"touch a; {wait}", "From the first.") as first,
+        shell_loop(agent, f"touch b; {wait}", "From the second.") as second,
+    ):
+        add("first", first)
+        add("second", second)
+        launches = []
+        try:
+            for profile, mark in [("first", "a"), ("second", "b")]:
+                launches.append(start(agent, profile))
+                eventually((project / mark).exists, f"the tool call on {profile}")
+            daemon.restart()
+        finally:
+            (project / "go").touch()
+        assert "From the first." in finish(launches[0])
+        assert "From the second." in finish(launches[1])
+    assert_one_tool_turn(agent, first)
+    assert_one_tool_turn(agent, second)
