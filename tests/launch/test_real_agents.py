@@ -1,6 +1,7 @@
 """The real agent CLIs, set up by `va launch --provider`, against providers of other dialects."""
 
 import json
+import os
 import subprocess
 
 import pytest
@@ -9,7 +10,7 @@ from tests.support.agent_clis import isolated, use_agent
 from tests.support.daemon import VA, eventually, va
 from tests.support.launching import write_files
 from tests.support.mock_providers import Call, MockProvider, tool_loop
-from tests.support.providers import PROVIDER_KEY
+from tests.support.providers import PROVIDER_KEY, add_profile
 
 # Nothing listens there, so an agent that follows its user's settings fails.
 ELSEWHERE = "http://127.0.0.1:9"
@@ -168,3 +169,21 @@ def test_two_launches_keep_their_own_providers_across_a_restart(
         assert "From the second." in finish(launches[1])
     assert_one_tool_turn(agent, first)
     assert_one_tool_turn(agent, second)
+
+
+@isolated
+def test_gemini_stays_on_the_profile_when_it_restarts_itself(project, daemon, monkeypatch):
+    use_agent("gemini", monkeypatch)
+    add_profile()
+    fields = {"project_path": str(project), "env": {"PATH": os.environ["PATH"]}}
+    body = {"profile_id": "p", "launch_target": "gemini"} | fields
+    session = daemon.api("POST", "/sessions", body)["session_id"]
+    daemon.wait_for_text(session, "Trust folder")
+
+    def accept_until_restart():  # the dialog is drawn before it listens
+        daemon.type(session, "\r")
+        return "Trust folder" not in daemon.text(session) or "restarting" in daemon.text(session)
+
+    eventually(accept_until_restart, lambda: daemon.text(session))
+    daemon.wait_for_text(session, "Type your message")
+    assert "Authenticated with gemini-api-key" in daemon.text(session, history=True)

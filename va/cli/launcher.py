@@ -9,6 +9,7 @@ from typing import Any
 
 from va.cli.invocation import Invocation
 from va.errors import VaError
+from va.paths import data_dir
 
 _OVERRIDE = "VIBEAROUND_VA_LAUNCH_BIN"
 
@@ -91,8 +92,10 @@ def _sibling() -> str:
 def _temporary_file(profile: dict[str, Any]) -> Iterator[str]:
     import tempfile
 
+    # Only a provider adds variables, and its key stays out of the shared directory.
+    directory = data_dir() if profile.get("env") else None
     try:
-        descriptor, path = tempfile.mkstemp(prefix="va-launch-", suffix=".json")  # mode 0600
+        descriptor, path = tempfile.mkstemp(".json", "va-launch-", directory)  # mode 0600
         with open(descriptor, "w") as file:
             json.dump(profile, file)
     except OSError as error:

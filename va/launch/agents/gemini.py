@@ -1,6 +1,7 @@
 """Gemini CLI. It ignores the base URL unless its sign-in method is an API key."""
 
 import contextlib
+import json
 import re
 from pathlib import Path
 
@@ -9,13 +10,24 @@ from va.launch.agents.rendering import Context, Rendering
 from va.launch.wiring import ModelServer, needs_bridge
 
 _API_KEY_METHOD = "gemini-api-key"
+# Gemini CLI drops the override when it restarts itself, as it does once a folder is trusted. So
+# Node sets it again in each new process, and hides that from the commands that the agent runs.
+_PRELOAD = """\
+process.env.GEMINI_CLI_AUTH_OVERRIDE = {method};
+if (process.env.GEMINI_CLI_NO_RELAUNCH) process.env.NODE_OPTIONS = {node_options};
+"""
 
 
 def render(server: ModelServer, context: Context) -> Rendering:
     if server.headers:
         raise needs_bridge(server.wiring, "headers of its own")
     _check_project_settings(context.workspace)
+    path, node_options = context.overlay(".cjs"), context.environ.get("NODE_OPTIONS", "")
+    script = _PRELOAD.format(
+        method=json.dumps(_API_KEY_METHOD), node_options=json.dumps(node_options)
+    )
     env = {
+        "NODE_OPTIONS": f"{node_options} --require {json.dumps(str(path), ensure_ascii=False)}",
         "GOOGLE_GEMINI_BASE_URL": server.root_url(),
         "GEMINI_API_KEY": server.key,
         "GOOGLE_API_KEY": "",
@@ -26,7 +38,7 @@ def render(server: ModelServer, context: Context) -> Rendering:
         "GOOGLE_GENAI_USE_GCA": "false",
         "GOOGLE_GENAI_USE_VERTEXAI": "false",
     }
-    return Rendering(env, context.model_flag(server.model.id))
+    return Rendering(env, context.model_flag(server.model.id), {path: script})
 
 
 def _check_project_settings(workspace: Path) -> None:
