@@ -71,9 +71,6 @@ class Route:
         }.get(self.api_type)
         return path and self._at(path)
 
-    def models_url(self) -> str:
-        return self._at("/models")
-
     def map_model(self, requested: str | None) -> Model:
         """The model that serves a request for `requested`."""
         if model := match_model(self.models, requested or "", self.agent_id):
