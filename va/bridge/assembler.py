@@ -12,6 +12,7 @@ from typing import Protocol
 from va.bridge.errors import Malformed
 from va.bridge.fields import parse_object
 from va.bridge.model import Output, Reasoning, Text, ToolCall
+from va.bridge.stop_sequences import StopSequences
 
 MAX_REPLY_CHARACTERS = 64 * 1024 * 1024
 
@@ -38,18 +39,18 @@ class Draft:
 
     @property
     def is_whole_call(self) -> bool:
-        return parse_object(self.text) is not None
+        last = next((piece for piece in reversed(self.fragments) if piece.strip()), "")
+        return last.rstrip().endswith("}") and parse_object(self.text) is not None
 
 
 class Assembler:
-    def __init__(self, listener: Listener) -> None:
-        self._listener = listener
+    def __init__(self, listener: Listener, stops: StopSequences) -> None:
+        self._listener, self._stops = listener, stops
         self._waiting: deque[Draft] = deque()
         self._size = 0
 
     def text(self, fragment: str) -> None:
-        if fragment:
-            self.extend(self._current(Text), fragment)
+        self._add_text(self._stops.screen(fragment))
 
     def reasoning(self, fragment: str) -> None:
         if fragment:
@@ -58,14 +59,14 @@ class Assembler:
     def sign(self, signature: str) -> None:
         """End the current reasoning, or add a part that is only a signature."""
         if signature:
+            self.count(signature)
             draft = self._current(Reasoning)
             assert isinstance(draft.part, Reasoning)
             draft.part.signature = signature
-            self._count(signature)
             self.end(draft)
 
     def begin_call(self, call: ToolCall) -> Draft:
-        self._count(call.id + call.name)
+        self.count(call.id + call.name)
         return self._begin(call)
 
     def extend(self, draft: Draft, fragment: str) -> None:
@@ -73,7 +74,7 @@ class Assembler:
             return
         if draft.ended:
             raise Malformed("a tool call's arguments went on after their end")
-        self._count(fragment)
+        self.count(fragment)
         draft.fragments.append(fragment)
         draft.size += len(fragment)
         self._forward()
@@ -86,9 +87,16 @@ class Assembler:
         self._forward()
 
     def finish(self) -> None:
+        self._add_text(self._stops.release())
         for draft in self._waiting:
             draft.ended = True
         self._forward()
+
+    def count(self, text: str) -> None:
+        """Hold `text`, and whatever else a decoder keeps, to the limit of a reply's size."""
+        self._size += len(text) + 16  # so that endless tiny fragments also meet it
+        if self._size > MAX_REPLY_CHARACTERS:
+            raise Malformed(f"it is larger than {MAX_REPLY_CHARACTERS >> 20} MiB")
 
     @property
     def in_mid_call(self) -> bool:
@@ -97,11 +105,19 @@ class Assembler:
             for draft in self._waiting
         )
 
+    def _add_text(self, text: str) -> None:
+        if text:
+            self.extend(self._current(Text), text)
+
     def _current(self, kind: Callable[[], Output]) -> Draft:
         last = self._waiting[-1] if self._waiting else None
         return last if last and type(last.part) is kind and not last.ended else self._begin(kind())
 
     def _begin(self, part: Output) -> Draft:
+        if not isinstance(part, Text):
+            if self._stops.reached:
+                return Draft(part)  # which nobody will see
+            self._add_text(self._stops.release())
         if self._waiting:
             last = self._waiting[-1]
             last.ended |= not isinstance(last.part, ToolCall) or last.is_whole_call
@@ -109,11 +125,6 @@ class Assembler:
         self._waiting.append(draft)
         self._forward()
         return draft
-
-    def _count(self, text: str) -> None:
-        self._size += len(text) + 16  # so that endless tiny fragments also meet the limit
-        if self._size > MAX_REPLY_CHARACTERS:
-            raise Malformed(f"it is larger than {MAX_REPLY_CHARACTERS >> 20} MiB")
 
     def _forward(self) -> None:
         while self._waiting:

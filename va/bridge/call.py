@@ -30,6 +30,7 @@ _MOST_ADJUSTMENTS = 4
 _MOST_QUIRKY_ROUTES = 64
 _MAX_ERROR_BYTES = 1024 * 1024
 _MAX_ERROR_MESSAGE = 2000
+_SHORTEST_SECRET = 8
 _DRAIN_SECONDS = 0.25
 # Some providers admit only the agents that they know by name.
 _ALWAYS_FORWARDED = re.compile(r"user-agent")
@@ -248,8 +249,10 @@ class Call:
 
     def _redact(self, text: str) -> str:
         """Providers quote the key that they refuse. A short one is a placeholder, not a secret."""
-        key = self.route.api_key
-        return text.replace(key, "<provider key>") if len(key) >= 8 else text
+        for value in (self.route.api_key, *self.route.extra_headers.values()):
+            if len(secret := value.rpartition(" ")[2]) >= _SHORTEST_SECRET:
+                text = text.replace(secret, "<redacted>")
+        return text
 
 
 def _returned_headers(response: httpx2.Response) -> Headers:
@@ -271,8 +274,8 @@ async def _read_refusal(response: httpx2.Response) -> tuple[BridgeError, str]:
     except Malformed:
         said = None
     match said:
-        case {"error": error} if error:
-            return BridgeError(status, reported_error(error).message, headers), text
-        case [{"error": error}, *_]:
+        case {"error": {"message": str(message)}}:
+            return BridgeError(status, message, headers), text
+        case {"error": error} | [{"error": error}, *_] if error:
             return BridgeError(status, reported_error(error).message, headers), ""
     return BridgeError(status, f"it answered HTTP {status}: {text.strip()}", headers), ""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from va.errors import VaError
 
 _CONTEXT_OVERFLOW = re.compile(
-    r"context[ _](length|window|size)|prompt is too long|input token count.{0,40}exceeds"
+    r"context[ _](length|window|size|limit)|prompt is too long|input token count.{0,40}exceeds"
     r"|exceeded model token limit",
     re.IGNORECASE,
 )

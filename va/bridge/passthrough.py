@@ -3,7 +3,7 @@
 from typing import Any
 
 from va.bridge.dialects.anthropic_requests import without_billing_line
-from va.bridge.dialects.gemini_requests import UNSIGNED, GeminiFields
+from va.bridge.dialects.gemini_requests import GeminiFields, excuse_unsigned
 from va.bridge.fields import Json, present
 from va.bridge.model import Media, notice
 from va.bridge.signatures import is_sealed
@@ -43,6 +43,8 @@ def _screen(owner: Json, refused: dict[str, bool], text_type: str | None) -> Non
     for key in _CONTAINERS:
         if not isinstance(owner.get(key), list):
             continue
+        if key == "parts":
+            _unsign([part for part in owner[key] if isinstance(part, dict)])
         kept: list[Any] = []
         for item in owner[key]:
             if not isinstance(item, dict):
@@ -50,12 +52,17 @@ def _screen(owner: Json, refused: dict[str, bool], text_type: str | None) -> Non
             elif (kind := _media_kind(item)) and refused[kind]:
                 kept.append(present(type=text_type, text=notice(kind).text))
             elif not is_sealed(item.get("signature") or item.get("encrypted_content")):
-                if is_sealed(item.get("thoughtSignature")):
-                    item["thoughtSignature"] = UNSIGNED
                 if item.get("type") != "tool_use":
                     _screen(item, refused, text_type)
                 kept.append(item)
         owner[key] = kept
+
+
+def _unsign(gemini_parts: list[Json]) -> None:
+    if sealed := [part for part in gemini_parts if is_sealed(part.get("thoughtSignature"))]:
+        for part in sealed:
+            del part["thoughtSignature"]
+        excuse_unsigned(gemini_parts)
 
 
 def _media_kind(part: Json) -> str | None:

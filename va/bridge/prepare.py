@@ -1,5 +1,6 @@
 """From a client's request body to the provider's, with a plan for the reply."""
 
+import contextlib
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -11,6 +12,7 @@ from va.bridge.fields import Fields, Json, json_bytes, json_text, parse
 from va.bridge.model import Media, Request, ToolCall, ToolResult, joined_text, only
 from va.bridge.quirks import Quirks, tuning_in
 from va.bridge.signatures import Memos, with_reasoning_restored
+from va.bridge.stop_sequences import MAX_STOP_LENGTH, MAX_STOP_SEQUENCES
 from va.bridge.tools import Toolbox
 from va.providers.models import Model
 from va.providers.route import Route
@@ -50,6 +52,7 @@ class Plan:
     in_array: bool
     toolbox: Toolbox = field(default_factory=lambda: Toolbox([]))
     call_ids: set[str] = field(default_factory=set)  # those that a new call must not repeat
+    stops: list[str] = field(default_factory=list)  # those left to the bridge
     tuning: frozenset[str] = frozenset()
     max_tokens: int | None = None
     token_estimate: int = 0
@@ -79,13 +82,16 @@ def _prepare(job: Job, fields: Fields) -> tuple[Plan, Json]:
     stream = operation.stream if operation.model else bool(fields.flag("stream")) and not counting
     issuer = f"{route.profile_id}/{route.api_type}"
     plan = Plan(operation.client, route.api_type, issuer, model, stream, operation.in_array)
-    decode = DIALECTS[plan.client].decode_request
+    dialect = DIALECTS[plan.client]
     if plan.passes_through:
+        if not any(map(fields.get, dialect.request_keys)):
+            fields.refuse(dialect.request_keys[0], "is required")
         if counting:
-            plan.token_estimate = _estimate_tokens(decode(fields.raw))
+            with contextlib.suppress(BridgeError):  # it refers to what only the provider holds
+                plan.token_estimate = _estimate_tokens(dialect.decode_request(fields.raw))
         passthrough.adjust(fields.raw, route, model)
         return plan, fields.raw
-    request = decode(fields.raw)
+    request = dialect.decode_request(fields.raw)
     if counting:
         plan.token_estimate = _estimate_tokens(request)
     body = _translate(job, plan, request)
@@ -115,6 +121,7 @@ def _translate(job: Job, plan: Plan, request: Request) -> Json:
     history.pair_calls(request, plan.toolbox, dialect.call_id_pattern)
     history.fit_media(request, dialect, plan.model)
     _fit_hosted_tools(request, plan.model)
+    _share_stops(request, plan, dialect.most_stops)
 
     body = dialect.encode_request(request)
     quirks.apply(body, job.route)
@@ -129,6 +136,15 @@ def _fit_hosted_tools(request: Request, model: Model) -> None:
     if lacking := [name for name in asked if not (model.web_search and "web_search" in name)]:
         note = f"[These built-in tools are not available here: {', '.join(lacking)}]"
         request.system = f"{request.system}\n\n{note}".lstrip()
+
+
+def _share_stops(request: Request, plan: Plan, most: int) -> None:
+    asked = request.stop
+    if len(asked) > MAX_STOP_SEQUENCES or any(len(stop) > MAX_STOP_LENGTH for stop in asked):
+        limit = f"{MAX_STOP_SEQUENCES} stop sequences of {MAX_STOP_LENGTH} characters"
+        raise BridgeError(422, f"at most {limit} can be translated")
+    request.stop = [stop for stop in asked if stop.strip()][:most]  # Anthropic refuses blank ones
+    plan.stops = [stop for stop in asked if stop not in request.stop]
 
 
 def _estimate_tokens(request: Request) -> int:

@@ -23,6 +23,7 @@ _TUNING = {
     "thinkingConfig": r"thinking.?(config|level|budget)|thinking is not",
 }
 _NAMES_TOKEN_LIMIT = re.compile(r"max.?(completion.?|output.?)?tokens", re.IGNORECASE)
+_LONE_NUMBER = re.compile(r"(?<![\w.-])\d{4,7}(?![\w-])")  # not the date in a model's name
 _LEAST_TOKEN_LIMIT = 1024
 
 
@@ -63,7 +64,7 @@ class Quirks:
             return replace(self, new_limit_name=True)
         if max_tokens and max_tokens > _LEAST_TOKEN_LIMIT and _NAMES_TOKEN_LIMIT.search(said):
             # The numbers in a context overflow are about this one prompt.
-            numbers = [] if refusal.context_overflow else re.findall(r"\b\d{4,7}\b", said)
+            numbers = [] if refusal.context_overflow else _LONE_NUMBER.findall(said)
             limits = [n for n in map(int, numbers) if _LEAST_TOKEN_LIMIT <= n < max_tokens]
             limit = max(limits, default=None)
             if limit and "exclusive" in said:

@@ -9,11 +9,15 @@ from va.bridge.assembler import Assembler
 from va.bridge.dialects import DIALECTS
 from va.bridge.dialects.base import Encoder
 from va.bridge.errors import BridgeError, Malformed
-from va.bridge.fields import Fields, json_bytes, parse
+from va.bridge.fields import Fields, json_bytes, parse, parse_object
 from va.bridge.model import Output, Reasoning, Reply, ToolCall, Usage, new_id, only
 from va.bridge.prepare import Plan
 from va.bridge.signatures import Memos, memos_of, seal
+from va.bridge.stop_sequences import StopSequences
 from va.bridge.tools import freeform_input
+
+_DONE = b"[DONE]"
+_MOST_SHOWN = 4096
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,8 @@ class Relay:
         self._plan = plan
         self._encoder = DIALECTS[plan.client].encoder(plan.model.id)
         self._restorer = _Restorer(plan, self._encoder if plan.stream else None)
-        self._assembler = Assembler(self._restorer)
+        self._stops = StopSequences(plan.stops)
+        self._assembler = Assembler(self._restorer, self._stops)
         self._decoder = DIALECTS[plan.upstream].decoder(self._assembler)
         self._splitter = sse.Splitter()
         self.started = False  # whether there has been output, so that the status is settled
@@ -103,10 +108,10 @@ class Relay:
         """The provider sent its last byte."""
         with _blaming_provider():
             rest = self._splitter.rest().strip()
+            data = sse.data_of(rest)
             # A last event may lack its blank line. One that was cut short does not parse.
-            if rest and not self.finished:
-                with contextlib.suppress(Malformed):
-                    self._read_frame(rest + b"\n\n")
+            if not self.finished and (data == _DONE or parse_object(data)):
+                self._read_frame(rest + b"\n\n")
             if self.finished:
                 return
             if self._decoder.stop is None:
@@ -125,11 +130,12 @@ class Relay:
         with _blaming_provider():
             body = Fields(parse(data))
             self._decoder.watch(body)
+            if all(body.get(key) is None for key in DIALECTS[self._plan.upstream].reply_keys):
+                shown = data[:_MOST_SHOWN].decode(errors="replace")
+                raise Malformed(f"it is not in the {self._plan.upstream} dialect: {shown}")
             if not self._plan.passes_through:
                 self._start()
                 self._decoder.read_whole(body)
-                if self._decoder.stop is None:
-                    raise Malformed(f"it is not a whole {self._plan.upstream} reply")
                 reply = self._finish()
                 data = self.take() or json_bytes(self._encoder.whole(reply))
         return b"[%b]" % data if self._plan.in_array else data
@@ -138,7 +144,7 @@ class Relay:
         data = sse.data_of(frame)
         decoder = self._decoder
         event = None
-        if data == b"[DONE]":
+        if data == _DONE:
             decoder.ended |= self._plan.upstream == "openai-chat"
         elif data:
             event = Fields(parse(data))
@@ -165,7 +171,8 @@ class Relay:
     def _finish(self) -> Reply:
         self._assembler.finish()
         parts, stop = self._restorer.restored, self._decoder.stop
-        if stop in (None, "end", "tool_use"):  # providers name it wrongly both ways
+        # Providers mistake these two for each other.
+        if stop is None or stop in ("end", "tool_use") or self._stops.reached:
             stop = "tool_use" if only(ToolCall, parts) else "end"
         reply = Reply(parts, stop, self._decoder.usage)
         if self._plan.stream and not self._plan.passes_through:

@@ -74,7 +74,8 @@ class MockProvider:
 
 
 def _error(status, message):
-    return Raw.json({"type": "error", "error": {"message": message, "code": status}}, status)
+    error = {"type": "invalid_request_error", "message": message, "code": status}
+    return Raw.json({"type": "error", "error": error}, status)
 
 
 class _Server(ThreadingHTTPServer):

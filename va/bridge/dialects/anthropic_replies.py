@@ -3,7 +3,7 @@
 import dataclasses
 
 from va.bridge.assembler import Assembler, Draft
-from va.bridge.dialects.anthropic_requests import REDACTED, encode_block
+from va.bridge.dialects.anthropic_requests import REDACTED, UNSIGNED, encode_block
 from va.bridge.dialects.base import Decoder, Encoder, reported_error
 from va.bridge.errors import BridgeError
 from va.bridge.fields import Fields, Json, json_text
@@ -45,7 +45,7 @@ class AnthropicDecoder(Decoder):
     def __init__(self, out: Assembler) -> None:
         super().__init__(out)
         self._calls: dict[int, tuple[Draft, str]] = {}
-        self._signature = ""
+        self._signature: list[str] | None = None  # its pieces, while thinking is open
 
     def watch(self, event: Fields) -> None:
         if error := event.get("error"):
@@ -85,20 +85,26 @@ class AnthropicDecoder(Decoder):
                 draft = self.out.begin_call(ToolCall(block.text("id"), block.text("name")))
                 self._calls[index] = draft, json_text(block.child("input").raw)
             case "redacted_thinking":
-                self._signature = REDACTED + block.text("data")
-            case "text" | "thinking":
+                self.out.sign(REDACTED + block.text("data"))
+            case "thinking":
+                self._signature = []
+                self._read_text(block)
+            case "text":
                 self._read_text(block)
 
     def _read_text(self, source: Fields) -> None:
         self.out.text(source.text("text"))
         self.out.reasoning(source.text("thinking"))
-        self._signature += source.text("signature")
+        if self._signature is not None and (piece := source.text("signature")):
+            self.out.count(piece)
+            self._signature.append(piece)
 
     def _close(self, index: int) -> None:
         if call := self._calls.pop(index, None):
             self.out.end(*call)
-        self.out.sign(self._signature)
-        self._signature = ""
+        elif self._signature is not None:
+            self.out.sign("".join(self._signature) or UNSIGNED)
+            self._signature = None
 
 
 class AnthropicEncoder(Encoder):

@@ -27,6 +27,7 @@ from va.bridge.model import (
 
 DEFAULT_MAX_TOKENS = 32_000
 REDACTED = "redacted:"  # marks a signature that is a redacted block's data
+UNSIGNED = "unsigned"  # stands for the empty signature of a provider that still wants it back
 
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "system": "system"}
 _MODES: dict[str, ToolMode] = {
@@ -181,7 +182,7 @@ def encode(request: Request) -> Json:
         messages=messages,
         tools=tools,
         tool_choice=_encode_tool_choice(request) if tools else None,
-        stop_sequences=[text for text in request.stop if text.strip()],
+        stop_sequences=request.stop,
         stream=request.stream or None,
     )
     body |= _encode_thinking(request, body["max_tokens"]) or _encode_sampling(request)
@@ -248,7 +249,8 @@ def encode_block(part: Part) -> Json:
         case Reasoning() if part.signature.startswith(REDACTED):
             return {"type": "redacted_thinking", "data": part.signature.removeprefix(REDACTED)}
         case Reasoning():
-            return {"type": "thinking", "thinking": part.text, "signature": part.signature}
+            signature = "" if part.signature == UNSIGNED else part.signature
+            return {"type": "thinking", "thinking": part.text, "signature": signature}
         case ToolCall():
             return {"type": "tool_use", "id": part.id, "name": part.name, "input": part.arguments}
         case ToolResult():

@@ -88,6 +88,9 @@ class Dialect:
     encode_request: Callable[[Request], Json]
     accepts: Callable[[Media], bool]
     call_id_pattern: str
+    most_stops: int  # stop sequences; the bridge itself applies the rest
+    request_keys: tuple[str, ...]  # a request has one of these
+    reply_keys: tuple[str, ...]  # and so has a whole reply
     decoder: type[Decoder]
     encoder: type[Encoder]
     error_body: Callable[[BridgeError], Json]

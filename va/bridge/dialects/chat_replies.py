@@ -1,5 +1,6 @@
 """Chat Completions replies."""
 
+import itertools
 import time
 
 from va.bridge.assembler import Assembler, Draft
@@ -13,7 +14,7 @@ from va.bridge.dialects.chat_requests import (
     reasoning_of,
 )
 from va.bridge.errors import BridgeError
-from va.bridge.fields import Fields, Json, json_text
+from va.bridge.fields import Fields, Json, json_text, present
 from va.bridge.model import Output, Reasoning, Reply, Stop, Text, ToolCall, joined_text, new_id
 from va.bridge.sse import data_frame
 
@@ -63,40 +64,43 @@ class ChatDecoder(Decoder):
         self._read_text(message)
         for index, call in enumerate(message.children("tool_calls")):
             self._read_call(call, index)
-        self.stop = self.stop or "end"
 
     def _read_text(self, source: Fields) -> None:
         self.out.reasoning(reasoning_of(source))
-        self._details += [detail.raw for detail in source.children(MESSAGE_SIGNATURE)]
+        for detail in source.children(MESSAGE_SIGNATURE):
+            self.out.count(json_text(detail.raw))
+            self._details.append(detail.raw)
         if source.get("content"):
             self.out.text(joined_text(shared.decode_content(source, "content"), ""))
         self.out.text(source.text("refusal"))
 
     def _read_call(self, call: Fields, index: int | None) -> None:
         function = call.child("function")
-        call_id, name = call.text("id"), function.text("name")
-        draft = self._by_id.get((index, call_id)) if call_id else None
+        call_id, name, value = call.text("id"), function.text("name"), function.get("arguments")
+        arguments = json_text(value) if isinstance(value, dict) else function.text("arguments")
+        draft = self._continued(index, call_id, name, arguments)
         if draft is None:
-            draft = self._by_index.get(index)
-            # Some providers give every call the same index, and some give no call an id.
-            if (
-                draft is None
-                or (name and (call_id or draft.is_whole_call))
-                or (call_id and draft.is_whole_call)
-            ):
-                if not self._by_index:
-                    self._sign_message()
-                if signature := call.get(CALL_SIGNATURE):
-                    self.out.sign(json_text({CALL_SIGNATURE: signature}))
-                draft = self.out.begin_call(ToolCall(call_id, ""))
-                self._by_id[index, call_id] = draft
+            if not self._by_index:
+                self._sign_message()
+            if signature := call.get(CALL_SIGNATURE):
+                self.out.sign(json_text({CALL_SIGNATURE: signature}))
+            draft = self._by_id[index, call_id] = self.out.begin_call(ToolCall(call_id, ""))
         self._by_index[index] = draft
         assert isinstance(draft.part, ToolCall)
         if not draft.opened and name != draft.part.name:
+            self.out.count(name)
             draft.part.name += name
-        arguments = function.get("arguments")
-        is_object = isinstance(arguments, dict)
-        self.out.extend(draft, json_text(arguments) if is_object else function.text("arguments"))
+        self.out.extend(draft, arguments)
+
+    def _continued(self, index: int | None, call_id: str, name: str, text: str) -> Draft | None:
+        """Providers repeat or omit both indexes and ids, so neither alone tells calls apart."""
+        if call_id and (known := self._by_id.get((index, call_id))):
+            starts_anew = name and text.strip() and known.is_whole_call and text != known.text
+            return None if starts_anew else known
+        latest = self._by_index.get(index)
+        if latest is None or (call_id and name) or ((call_id or name) and latest.is_whole_call):
+            return None
+        return latest
 
     def _sign_message(self) -> None:
         if self._details:
@@ -106,16 +110,14 @@ class ChatDecoder(Decoder):
 
 def _merged(fragments: list[Json]) -> list[Json]:
     """OpenRouter streams the text of each reasoning detail in pieces."""
-    details: list[Json] = []
-    for fragment in fragments:
-        last = details[-1] if details else {}
-        key = "summary" if "summary" in last else "text"
-        same = all(last.get(name) == fragment.get(name) for name in ("type", "index"))
-        if same and key in last:
-            text = f"{last[key] or ''}{fragment.get(key) or ''}"
-            last |= {name: value for name, value in fragment.items() if value} | {key: text}
-        else:
-            details.append(dict(fragment))
+    details = []
+    for (kind, _), run in itertools.groupby(fragments, lambda f: (f.get("type"), f.get("index"))):
+        pieces = list(run)
+        if kind in ("reasoning.text", "reasoning.summary"):
+            key = kind.removeprefix("reasoning.")
+            stated = {name: value for each in pieces for name, value in present(**each).items()}
+            pieces = [stated | {key: "".join(Fields(each).text(key) for each in pieces)}]
+        details += pieces
     return details
 
 

@@ -87,7 +87,7 @@ def encode(request: Request) -> Json:
         max_tokens=request.max_tokens,
         temperature=request.temperature,
         top_p=request.top_p,
-        stop=request.stop[:4],
+        stop=request.stop,
         reasoning_effort=request.common_effort,
     )
     if request.tools:

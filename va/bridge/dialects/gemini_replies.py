@@ -64,8 +64,6 @@ class GeminiDecoder(Decoder):
 
     def read_whole(self, body: Fields) -> None:
         self.read_event(body)
-        if body.get("candidates"):
-            self.stop = self.stop or "end"
 
     def _read_part(self, part: Fields) -> None:
         text, signature = part.text("text"), part.text("thoughtSignature")

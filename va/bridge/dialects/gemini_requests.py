@@ -3,7 +3,7 @@
 import functools
 import itertools
 import re
-from collections import defaultdict, deque
+from collections import OrderedDict, defaultdict
 from typing import Any
 
 from va.bridge import schemas
@@ -117,7 +117,7 @@ class _History:
 
     def __init__(self) -> None:
         self._messages: list[Message] = []
-        self._unanswered: defaultdict[str, deque[str]] = defaultdict(deque)
+        self._unanswered: defaultdict[str, OrderedDict[str, None]] = defaultdict(OrderedDict)
         self._calls = 0
 
     def add(self, role: Role, content: Fields) -> None:
@@ -144,7 +144,7 @@ class _History:
         if call := part.child("functionCall"):
             self._calls += 1
             name, call_id = call.required_text("name"), call.text("id", f"call_{self._calls}")
-            self._unanswered[name].append(call_id)
+            self._unanswered[name][call_id] = None
             parts.append(ToolCall(call_id, name, json_text(call.child("args").raw)))
         elif response := part.child("functionResponse"):
             parts.append(self._decode_result(response))
@@ -155,9 +155,9 @@ class _History:
     def _decode_result(self, response: Fields) -> ToolResult:
         call_id, waiting = response.text("id"), self._unanswered[response.required_text("name")]
         if call_id in waiting:
-            waiting.remove(call_id)
+            del waiting[call_id]
         elif waiting:
-            call_id = waiting.popleft()
+            call_id, _ = waiting.popitem(last=False)
         value: Any = response.child("response").raw
         failed = list(value) == ["error"]
         if failed or list(value) == ["output"]:
@@ -225,7 +225,7 @@ def encode(request: Request) -> Json:
             maxOutputTokens=request.max_tokens,
             temperature=request.temperature,
             topP=request.top_p,
-            stopSequences=request.stop[:5],
+            stopSequences=request.stop,
             thinkingConfig=_encode_thinking(request),
             responseMimeType=output and "application/json",
             responseJsonSchema=output and schemas.for_gemini(output.schema),
@@ -259,10 +259,15 @@ def _encode_message(message: Message) -> Json:
             attached += only(Media, part.content)
         parts.append(encode_part(part) | present(thoughtSignature=signature))
         signature = ""
-    for first_call in [part for part in parts if "functionCall" in part][:1]:
-        first_call.setdefault("thoughtSignature", UNSIGNED)
+    excuse_unsigned(parts)
     role = "model" if message.role == "assistant" else "user"
     return {"role": role, "parts": parts + [encode_part(media) for media in attached]}
+
+
+def excuse_unsigned(parts: list[Json]) -> None:
+    """A turn's first call must have a signature."""
+    for first_call in [part for part in parts if "functionCall" in part][:1]:
+        first_call.setdefault("thoughtSignature", UNSIGNED)
 
 
 def encode_part(part: Part) -> Json:

@@ -1,0 +1,62 @@
+import os
+import time
+
+import psutil
+import pytest
+import trio
+
+from tests.support.programs import ROOT
+from va.bridge import worker
+from va.bridge.errors import BridgeError
+
+LARGE = [b"x" * worker.INLINE_BYTES, b"y"]
+
+
+def job(action, data):
+    if action == "refuse":
+        raise BridgeError(422, "refused")
+    if action == "die":
+        os._exit(1)
+    if action == "hang":
+        time.sleep(600)
+    return os.getpid(), data.upper()
+
+
+@pytest.fixture
+async def run(nursery, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    pool = worker.Worker(nursery)
+    return lambda action, body=LARGE: pool.run(job, action, body)
+
+
+async def ended(pid):
+    with trio.fail_after(30):
+        while psutil.pid_exists(pid):
+            await trio.sleep(0.01)
+
+
+async def test_only_large_bodies_leave_the_process(run):
+    assert await run("", [b"a", b"b"]) == (os.getpid(), [b"AB"])
+    pid, body = await run("")
+    assert pid != os.getpid()
+    assert b"".join(body) == b"".join(LARGE).upper()
+    with pytest.raises(BridgeError, match="refused"):
+        await run("refuse")
+    assert (await run(""))[0] == pid
+
+
+async def test_a_dead_or_cancelled_worker_is_replaced(run):
+    with pytest.raises(BridgeError, match="worker process failed"):
+        await run("die")
+    pid, _ = await run("")
+    with trio.move_on_after(0.05):
+        await run("hang")
+    await ended(pid)
+    assert (await run(""))[0] != pid
+
+
+async def test_an_idle_worker_ends(run, monkeypatch):
+    monkeypatch.setattr(worker, "IDLE_SECONDS", 0)
+    pid, _ = await run("")
+    await ended(pid)
+    assert (await run(""))[0] != pid
