@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.daemon import running_daemon
+from tests.support.xterm import headless_xterm
 
 KEPT_VARIABLES = ("CI", "PATH", "SYSTEMROOT", "TMPDIR")
 
@@ -38,3 +39,9 @@ def daemon(home):
     """A running daemon. The test fails if it logs a traceback."""
     with running_daemon() as daemon:
         yield daemon
+
+
+@pytest.fixture(scope="session")
+def xterm(tmp_path_factory):
+    with headless_xterm(tmp_path_factory.mktemp("xterm")) as play:
+        yield play

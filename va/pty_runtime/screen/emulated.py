@@ -4,14 +4,19 @@ import re
 
 from va.pty_runtime.screen import Drawing
 from va.pty_runtime.screen.ghostty import Terminal
+from va.pty_runtime.screen.rows import PLAIN_PEN
 from va.pty_runtime.screen.snapshot import draw_snapshot
 from va.pty_runtime.theme import Theme
 from va.wire import Size
 
 # The emulator has these modes but the page does not, so they are reported as unknown.
 _UNSHOWABLE_MODE = re.compile(rb"(\x1b\[\?(?:69|2027|2033|2048);)\d\$y")
-# Terminals answer this form of the cursor query, but the emulator does not.
-_EXTENDED_CURSOR_QUERY = b"\x1b[?6n"
+# Where the emulator needs help to end up as the page does.
+_DIFFERENT = re.compile(rb"\x1b\[(?:0?K|\?6n|\?1049l)")
+# The start of one of those, or of a character, which a copy could not drop without printing it.
+_HELD_BACK = re.compile(
+    rb"(?:\x1b(?:\[[?\d]*)?|[\xc2-\xdf]|[\xe0-\xef][\x80-\xbf]?|[\xf0-\xf4][\x80-\xbf]{0,2})\Z"
+)
 _IGNORED_STRING = b"\x18\x1b]99999;"
 
 
@@ -21,20 +26,25 @@ class EmulatedScreen:
         self._replies = bytearray()
         self.terminal = Terminal.create(size, theme, self._replies.extend)
         self.terminal.resize(size, history_lines)
-        self._tail = b""
+        self._held = b""
 
     def feed(self, data: bytes) -> bytes:
-        window = self._tail + data
-        fed = len(self._tail)
-        self._tail = window[1 - len(_EXTENDED_CURSOR_QUERY) :]
-        found = window.find(_EXTENDED_CURSOR_QUERY) if b"?" in window else -1
-        while found >= 0:
-            end = found + len(_EXTENDED_CURSOR_QUERY)
-            self.terminal.feed(window[fed:end])
-            x, y = self.terminal.cursor
-            self._replies += b"\x1b[?%d;%dR" % (y + 1, x + 1)
-            fed, found = end, window.find(_EXTENDED_CURSOR_QUERY, end)
-        self.terminal.feed(data if len(window) - fed == len(data) else window[fed:])
+        data, self._held = self._held + data, b""
+        if cut := _HELD_BACK.search(data, max(0, len(data) - 7)):
+            data, self._held = data[: cut.start()], cut[0]
+        fed = 0
+        for sequence in _DIFFERENT.finditer(data):
+            self.terminal.feed(data[fed : sequence.start()])
+            fed = sequence.start()
+            if sequence[0].endswith(b"K"):
+                # After a full line, as from top or grep, it would erase the last character.
+                fed = sequence.end() if self.terminal.wrap_pending else fed
+            elif sequence[0].endswith(b"n"):  # a cursor query that it does not answer
+                x, y = self.terminal.cursor
+                self._replies += b"\x1b[?%d;%dR" % (y + 1, x + 1)
+            else:  # it would clear the next alternate screen with this one's pen
+                self.terminal.feed(PLAIN_PEN)
+        self.terminal.feed(data[fed:])
         return self._take_replies()
 
     def resize(self, size: Size) -> bytes:
@@ -52,7 +62,7 @@ class EmulatedScreen:
         if self.terminal.unfinished() is None:
             # Amid a huge string, such as an image: have everyone skip the rest of it.
             self.terminal.feed(_IGNORED_STRING)
-        unfinished = self.terminal.unfinished() or b""
+        unfinished = (self.terminal.unfinished() or b"") + self._held
         return draw_snapshot(self.terminal.encode(), unfinished, history * self._history_lines)
 
     def text(self, *, history: bool) -> str:

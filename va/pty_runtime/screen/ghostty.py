@@ -24,6 +24,7 @@ _scroll = union_fn("ghostty_terminal_scroll_viewport", "void(*)(GhosttyTerminal,
 _grid_ref = union_fn(
     "ghostty_terminal_grid_ref", "GhosttyResult(*)(GhosttyTerminal, GhosttyPointS, GhosttyGridRef*)"
 )
+_WRAP_PENDING = lib.GHOSTTY_TERMINAL_DATA_CURSOR_PENDING_WRAP
 _SGR_FLAGS = {"bold": 1, "faint": 2, "italic": 3, "blink": 5, "inverse": 7, "invisible": 8}
 _SGR_FLAGS |= {"strikethrough": 9, "overline": 53}
 
@@ -39,6 +40,7 @@ class Terminal:
     def __init__(self, handle: Any) -> None:
         self._handle = handle
         self.close = weakref.finalize(self, lib.ghostty_terminal_free, handle)
+        self._flag = ffi.new("bool*")
         self._callbacks: list[Any] = []
 
     @classmethod
@@ -131,7 +133,8 @@ class Terminal:
 
     @property
     def wrap_pending(self) -> bool:
-        return bool(_get(self._handle, "CURSOR_PENDING_WRAP", "bool"))
+        lib.ghostty_terminal_get(self._handle, _WRAP_PENDING, self._flag)  # asked for once a line
+        return bool(self._flag[0])
 
     @property
     def on_alternate_screen(self) -> bool:

@@ -7,7 +7,7 @@ fills gaps with the style of the text before them. Rows that may be affected are
 import contextlib
 import itertools
 import re
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 
 from va.pty_runtime.screen import Drawing
 from va.pty_runtime.screen.ghostty import Row, Terminal
@@ -23,10 +23,8 @@ _LINK = 1 << 45
 
 _SHOWS_ON_A_BLANK = re.compile(rb"\x1b\[(?:4|7m|9m|53m)")
 _ROWS_PER_STEP = 250
-# Each wraps onto the next row with the plain pen and leaves that row empty. A wide space wraps
-# from the last column without writing to it, as the wide character that follows did.
-_WRAP = b" \r\x1b[X"
-_WRAP_EARLY = "\u3000\r\x1b[2X".encode()
+_WRAP = b" \r\x1b[X"  # from a full row onto the next, which stays empty
+_WIDE_SPACE = "\u3000".encode()
 
 
 def draw_rows(terminal: Terminal, start: int) -> Drawing:
@@ -49,7 +47,7 @@ def draw_rows(terminal: Terminal, start: int) -> Drawing:
                 else:
                     parts.append(line)
                 if y + 1 < stop:
-                    parts.append(_wrap(cells) if row.wraps else b"\r\n")
+                    parts.append(_wrap(terminal, y, cells()) if row.wraps else b"\r\n")
             yield b"".join(parts)
 
 
@@ -72,11 +70,12 @@ def _redrawn(terminal: Terminal, y: int, row: Row, line: bytes, packed: bytes) -
     return b"".join(_draw_cells(terminal, y, cells))
 
 
-def _wrap(cells: Callable[[], bytes]) -> bytes:
-    packed = memoryview(cells()).cast("Q")
+def _wrap(terminal: Terminal, y: int, cells: bytes) -> bytes:
+    packed = memoryview(cells).cast("Q")
     last, to_last_column = packed[-1], b"\x1b[%dG" % len(packed)
-    if last & _WIDTH == _HEAD:
-        return to_last_column + _WRAP_EARLY
+    if last & _WIDTH == _HEAD:  # a wide character did not fit, and the last column is no text
+        wrap = terminal.style_at(0, y + 1) + _WIDE_SPACE + PLAIN_PEN
+        return b"%b%b\r\x1b[%dX" % (to_last_column, wrap, len(packed))
     if last & _WIDTH == _TAIL or has_text(last):
         return _WRAP
     return to_last_column + _fill_pen(last) + b" " + PLAIN_PEN + _WRAP

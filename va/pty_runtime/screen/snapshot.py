@@ -17,6 +17,7 @@ _ON_BY_DEFAULT = (1007, 1035, 1036)
 _ALTERNATE_SCREEN = (1049, 1047, 47)
 _KITTY_STACK_DEPTH = 8
 _DEFAULT_CHARSETS = b"\x1b(B\x1b)B\x1b*B\x1b+B\x0f"
+_TRANSLATING = re.compile(rb"\x1b(?:\([^B]|[no])|\x0e")  # the character set in use is not ASCII
 _TOP_MARGIN = re.compile(rb"\[(\d+);\d+r")
 _LEFT_MARGIN = re.compile(rb"\[(\d+);\d+s")
 
@@ -95,6 +96,10 @@ def _cursor(terminal: Terminal) -> bytes:
             int(found[1]) - 1 if (found := margin.search(margins)) else 0
             for margin in (_LEFT_MARGIN, _TOP_MARGIN)
         )
+    charsets = terminal.extra("charsets")
+    if not _TRANSLATING.search(charsets):
+        parts.append(charsets)
+        charsets = b""
     x, y = terminal.cursor
     before = _cell_before_cursor(terminal)
     # Printing that cell again restores a pending wrap, and what a repeat or an accent applies to.
@@ -106,7 +111,7 @@ def _cursor(terminal: Terminal) -> bytes:
         pen_now = PLAIN_PEN
     if terminal.pen != pen_now:
         parts.append(terminal.pen)
-    parts += [terminal.extra(name) for name in ("hyperlink", "protection", "charsets")]
+    parts += [terminal.extra("hyperlink"), terminal.extra("protection"), charsets]
     parts += [b"\x1b[4h" * terminal.mode(4, ansi=True), b"\x1b[?7l" * (not terminal.mode(7))]
     return b"".join(parts)
 
