@@ -14,7 +14,6 @@ from va.schema import Schema
 from va.server.credentials import Credentials
 from va.server.mcp_mount import mount
 from va.settings import LiveSettings
-from va.tools import mcp_server
 from va.tools.tool import Call, tool
 
 
@@ -33,9 +32,10 @@ async def test_a_long_call_delays_no_other_and_can_be_cancelled(nursery, monkeyp
     async def buggy(call: Call, arguments: Schema) -> str:
         raise KeyError
 
-    monkeypatch.setattr(mcp_server, "TOOLS", (endless, buggy))
     credentials = Credentials()
-    mounted = mount(SimpleNamespace(settings=LiveSettings(), credentials=credentials))
+    mounted = mount(
+        SimpleNamespace(settings=LiveSettings(), credentials=credentials), (endless, buggy)
+    )
 
     async def app(scope, receive, send):
         assert scope["type"] == "http"  # which tells Hypercorn that there is no lifespan

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import sys
 from typing import NoReturn
@@ -18,6 +19,8 @@ MODULES = {
     "launch": ("launch",),
     "profiles": ("profiles", "profile"),
     "bridge": ("bridge",),
+    "pickup": ("pickup",),
+    "previews": ("previews", "preview"),
     "mcp": ("mcp",),
     "workspaces": ("workspaces", "workspace"),
     "service": ("agents", "status", "health", "info", "doctor", "auth", "settings"),
@@ -53,6 +56,8 @@ def run(argv: list[str]) -> int:
 
 
 def main() -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale cannot spell
     try:
         sys.exit(run(sys.argv[1:]))
     except VaError as error:

@@ -7,12 +7,16 @@ from werkzeug.exceptions import HTTPException
 from va.errors import Conflict, LimitReached, NotFound, VaError
 from va.server import (
     bridge_mount,
+    conversation_mount,
+    dashboard_routes,
     list_socket,
     mcp_mount,
     page,
+    preview_mount,
     profile_routes,
     service_routes,
     session_routes,
+    subagent_mount,
     terminal_socket,
     workspace_routes,
 )
@@ -21,6 +25,8 @@ from va.server.asgi import App, Receive, Scope, Send, offered_token, respond
 from va.server.services import Services
 from va.wire import MAX_MESSAGE_BYTES
 
+_ROUTES = (service_routes, session_routes, workspace_routes, profile_routes, dashboard_routes)
+_FEATURES = (conversation_mount, preview_mount, subagent_mount)
 _SOCKETS = {"/va/ws": terminal_socket.serve, "/va/ws/sessions": list_socket.serve}
 # Sign-in checks a one-time ticket of its own.
 _WITHOUT_TOKEN = ("/va/api/service/health", "/va/api/auth/sign-in")
@@ -29,9 +35,10 @@ _STATUS: dict[type, int] = {NotFound: 404, Conflict: 409, LimitReached: 429}
 
 def create_app(services: Services) -> App:
     bridge, bridge_routes = bridge_mount.mount(services)
-    mcp = mcp_mount.mount(services)
-    modules = (service_routes, session_routes, workspace_routes, profile_routes)
-    rest = _rest_app([bridge_routes, *(module.blueprint(services) for module in modules)])
+    features = [module.mount(services) for module in _FEATURES]
+    mcp = mcp_mount.mount(services, [tool for feature in features for tool in feature.tools])
+    blueprints = [module.blueprint(services) for module in _ROUTES]
+    rest = _rest_app([bridge_routes, *blueprints, *(feature.routes for feature in features)])
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         path, is_http = scope["path"], scope["type"] == "http"

@@ -1,11 +1,14 @@
 """`/va/mcp`: checks the token, and loads the MCP server on first use."""
 
 import json
+from collections.abc import Sequence
 
 import trio
 
 from va.server.asgi import App, Message, Receive, Scope, Send, offered_token, respond
 from va.server.services import Services
+from va.tools import TOOLS
+from va.tools.tool import Tool
 
 # With HTTP 200, as in VibeAround: on a 401, MCP clients start an OAuth sign-in.
 _UNAUTHORIZED = json.dumps(
@@ -17,7 +20,7 @@ _UNAUTHORIZED = json.dumps(
 ).encode()
 
 
-def mount(services: Services) -> App:
+def mount(services: Services, tools: Sequence[Tool]) -> App:
     """The app for `/va/mcp`. Host and Origin are already checked; the token is not."""
     server: App | None = None
     loading = trio.Lock()
@@ -25,7 +28,7 @@ def mount(services: Services) -> App:
     def load() -> App:
         from va.tools.mcp_server import McpServer
 
-        return McpServer(services.settings)
+        return McpServer(services.settings, [*TOOLS, *tools])
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         nonlocal server

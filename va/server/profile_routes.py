@@ -11,14 +11,12 @@ from va.providers import store
 from va.providers.catalog import all_providers
 from va.providers.editing import public_view, update_profile
 from va.server.services import Services
-from va.server.session_release import release_after_sessions
 
 _BODY = "the request body"
 
 
 def blueprint(services: Services) -> Blueprint:
     routes = Blueprint("profiles", __name__)
-    services.nursery.start_soon(release_after_sessions, services.sessions)
 
     @routes.get("/profiles")
     async def launchable() -> list[dict[str, Any]]:

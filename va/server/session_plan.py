@@ -62,6 +62,7 @@ class SessionRequest(Schema):
 
     tool: str | None = None
     command: Annotated[list[Text], Field(min_length=1)] | None = None
+    args: list[Text] = []  # for an agent, after its own
     profile_id: str | None = None
     launch_target: str | None = None
     resume_session_id: Text | None = None
@@ -81,8 +82,8 @@ class SessionRequest(Schema):
             raise ValueError("give exactly one of tool, command, or profile_id with launch_target")
         if self.tmux_session is not None and self.tool != SHELL_TOOL:
             raise ValueError(f"tmux_session needs the tool {SHELL_TOOL!r}")
-        if self.resume_session_id is not None and self.agent_name is None:
-            raise ValueError("resume_session_id needs an agent")
+        if (self.resume_session_id is not None or self.args) and self.agent_name is None:
+            raise ValueError("resume_session_id and args need an agent")
         return self
 
     @property
@@ -90,8 +91,9 @@ class SessionRequest(Schema):
         return self.launch_target if self.tool in (None, SHELL_TOOL) else self.tool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class PlannedSession(SessionSpec):
+    request: SessionRequest
     prep: Prep | None = None  # committed; to be released when the session ends
 
 
@@ -124,6 +126,7 @@ def plan_session(
         profile_id=request.profile_id,
         profile_label=prep.profile.label if prep else None,
         launch_target=agent.id if agent and request.launch_target else None,
+        request=request,
         prep=prep,
     )
 
@@ -150,7 +153,7 @@ def _agent_command(
         logger.warning("%s", warning)
     if prep:
         prep.commit()
-    argv = [*program, *args, *added.args]
+    argv = [*program, *args, *added.args, *request.args]
     return Command(program[0], argv, str(workspace), env | added.env), prep
 
 

@@ -3,7 +3,6 @@
 import uuid
 from typing import Any
 
-import trio
 from quart import Blueprint, request
 
 from va.errors import Conflict, VaError
@@ -13,7 +12,8 @@ from va.pty_runtime.session import Session
 from va.server.messages import describe_session
 from va.server.rest import request_body
 from va.server.services import Services
-from va.server.session_plan import SessionRequest, plan_session
+from va.server.session_plan import SessionRequest
+from va.server.session_start import start_session
 
 
 def find_session(sessions: SessionManager, session_id: str | None) -> Session:
@@ -21,15 +21,6 @@ def find_session(sessions: SessionManager, session_id: str | None) -> Session:
         return sessions.get(str(uuid.UUID(session_id or "")))
     except ValueError:
         raise VaError("Missing or invalid session_id") from None
-
-
-async def start_session(services: Services, wanted: SessionRequest) -> Session:
-    services.sessions.check_room(wanted.name)
-    login_env = await services.login_environment.variables()
-    spec = await trio.to_thread.run_sync(
-        plan_session, wanted, services.settings.current, login_env, services.port
-    )
-    return await services.sessions.create(spec)
 
 
 def blueprint(services: Services) -> Blueprint:

@@ -1,6 +1,7 @@
 """The tools as an MCP server. The SDK takes a second to import, so import this off the loop."""
 
 import logging
+from collections.abc import Sequence
 from typing import Any
 
 import mcp_types as types
@@ -14,8 +15,7 @@ from va import __version__
 from va.caller import HEADER, Caller
 from va.errors import VaError
 from va.settings import LiveSettings
-from va.tools import TOOLS
-from va.tools.tool import Call
+from va.tools.tool import Call, Tool
 
 _log = logging.getLogger(__name__)
 logging.getLogger("mcp").setLevel(logging.WARNING)  # it logs three lines for every request
@@ -24,16 +24,16 @@ logging.getLogger("mcp").setLevel(logging.WARNING)  # it logs three lines for ev
 class McpServer:
     """An ASGI app. It keeps no sessions, so clients never notice that the daemon restarted."""
 
-    def __init__(self, settings: LiveSettings) -> None:
+    def __init__(self, settings: LiveSettings, tools: Sequence[Tool]) -> None:
         self._settings = settings
-        self._tools = {tool.name: tool for tool in TOOLS}
+        self._tools = {tool.name: tool for tool in tools}
         self._listing = [
             types.Tool(
                 name=tool.name,
                 description=tool.description,
                 input_schema=tool.arguments.model_json_schema(),
             )
-            for tool in TOOLS
+            for tool in tools
         ]
         self._server: Server[Any] = Server(
             "vibearound", version=__version__, on_list_tools=self._list, on_call_tool=self._call

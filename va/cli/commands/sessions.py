@@ -5,7 +5,7 @@ import os
 import time
 from typing import Any
 
-from va.cli import scripting
+from va.cli import restore, scripting
 from va.cli.addressing import SHORT_ID, add_session_argument, describe_status, find_session, label
 from va.cli.invocation import Invocation, printable, table
 from va.cli.parsing import Commands
@@ -24,13 +24,14 @@ def register(commands: Commands) -> None:
         help="a session's name, id or unique id prefix (default: the newest running one)",
     )
     scripting.register(session)
+    restore.register(session)
     for group in (session, commands.group("pty", "another name for `session kill`")):
         add_session_argument(group.add("kill", kill, "end sessions and remove them"), nargs="+")
     commands.group("tmux", "your tmux sessions").add("sessions", list_tmux, "list them")
 
 
 def _add_create(session: Commands) -> None:
-    summary = "start your shell, an agent, or the command after --"
+    summary = "start your shell, an agent (its arguments follow --), or the command after --"
     parser = session.add("create", create, summary, takes_rest=True)
     add = parser.add_argument
     add("tool_name", nargs="?", metavar="TOOL", help="an agent from `va agents`, or generic")
@@ -94,6 +95,7 @@ def _request(args: argparse.Namespace, *, local: bool) -> dict[str, Any]:
     tool = args.tool or args.tool_name
     if not (tool or args.rest or args.profile or args.target):
         tool = "generic"
+    rest = "args" if tool or args.target else "command"
     size = DEFAULT_SIZE
     if args.attach:
         from va.cli.attach.console import window_size
@@ -104,7 +106,7 @@ def _request(args: argparse.Namespace, *, local: bool) -> dict[str, Any]:
         directory = str(user_path(directory or _here()))
     body = {
         "tool": tool,
-        "command": args.rest or None,
+        rest: args.rest or None,
         "name": args.name,
         "env": dict(map(_variable, args.env)) or None,
         "project_path": directory,

@@ -1,0 +1,5 @@
+from va.cli.parsing import Commands
+
+
+def register(session: Commands) -> None:
+    pass

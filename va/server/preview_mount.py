@@ -1,0 +1,8 @@
+from quart import Blueprint
+
+from va.server.feature import Feature
+from va.server.services import Services
+
+
+def mount(services: Services) -> Feature:
+    return Feature(Blueprint("previews", __name__))
