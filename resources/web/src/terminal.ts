@@ -40,6 +40,7 @@ export class TerminalView {
     useModelWidths(this.terminal.unicode);
     silenceQueries(this.terminal.parser);
     this.terminal.open(host);
+    Object.assign(host, { terminal: this.terminal });
     this.terminal.focus();
     this.terminal.onData((text) => this.type(new TextEncoder().encode(text)));
     this.terminal.onBinary((text) => this.type(Uint8Array.from(text, (c) => c.charCodeAt(0))));

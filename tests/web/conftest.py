@@ -1,0 +1,25 @@
+import pytest
+
+from tests.support.browser import Dashboard, chromium
+
+
+# Not for the whole run: other tests need a thread with no running event loop.
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    with chromium(tmp_path_factory.mktemp("chromium"), "--disable-gpu") as browser:
+        yield browser
+
+
+@pytest.fixture
+def new_dashboard(browser):
+    """Makes blank pages, which must end the test with no fault."""
+    made = []
+
+    def make(**options):
+        made.append(Dashboard(browser, **options))
+        return made[-1]
+
+    yield make
+    for each in made:
+        each.context.close()
+    assert [fault for each in made for fault in each.faults] == []
