@@ -8,6 +8,6 @@ Without I/O:
 
 With I/O:
     call                  one call, from the request body to the last byte of the reply
-    upstream              HTTP to providers
+    upstream, streaming   HTTP to providers, and the flow of a stream
     worker                the process that handles large bodies
 """

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 import httpx2
-import trio
 
 from va.bridge.call_log import CallLog, CallRecord
 from va.bridge.dialects import DIALECTS
@@ -19,23 +18,22 @@ from va.bridge.prepare import Job, Operation, Plan, prepare
 from va.bridge.quirks import Quirks
 from va.bridge.relay import Outcome, Relay, convert
 from va.bridge.signatures import Recall
-from va.bridge.upstream import Upstreams, describe, read_body
+from va.bridge.streaming import pump
+from va.bridge.upstream import Upstreams, read_body
 from va.bridge.worker import Body, Worker
 from va.providers.route import Route
 from va.settings import LiveSettings
 
-KEEP_ALIVE_SECONDS = 10
-_QUEUED_WRITES = 16
 _MOST_ADJUSTMENTS = 4
 _MOST_QUIRKY_ROUTES = 64
 _MAX_ERROR_BYTES = 1024 * 1024
 _MAX_ERROR_MESSAGE = 2000
 _SHORTEST_SECRET = 8
-_DRAIN_SECONDS = 0.25
 # Some providers admit only the agents that they know by name.
 _ALWAYS_FORWARDED = re.compile(r"user-agent")
 _FORWARDED_ON_MATCH = re.compile(
-    r"user-agent|anthropic-(beta|version)|openai-beta|originator|x-app|.*(session|thread)[-_]id"
+    r"user-agent|anthropic-(beta|version)|x-app|openai-beta|originator|x-(openai|codex)-.*"
+    r"|.*(session|thread)[-_]id"
 )
 _RETURNED = re.compile(r"retry-after(-ms)?|x-should-retry|(x-)?request-id|.*ratelimit-.*")
 
@@ -160,65 +158,27 @@ class Call:
         await self._answer(body, _returned_headers(response), events=events)
 
     async def _stream(self, plan: Plan, response: httpx2.Response) -> None:
-        """A reader and a writer, so that events which arrive together leave in one write."""
         relay = Relay(plan)
-        outbox, inbox = trio.open_memory_channel[bytes](_QUEUED_WRITES)
-        unreported = None
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(self._write_events, inbox, _returned_headers(response))
-            with outbox:
-                try:
-                    await self._read_events(relay, response, outbox)
-                except BridgeError as error:
-                    if relay.started:
-                        relay.fail(self._attributed(error))
-                        self.record.answered(error.status)
-                        await outbox.send(relay.take())
-                    else:
-                        unreported = error
-        if unreported:
-            raise unreported
 
-    async def _read_events(
-        self, relay: Relay, response: httpx2.Response, outbox: trio.MemorySendChannel[bytes]
-    ) -> None:
-        last_output = trio.current_time()
-        async with contextlib.aclosing(response.aiter_bytes()) as chunks:
-            while not relay.finished:
-                try:
-                    relay.feed(await anext(chunks))
-                except StopAsyncIteration:
-                    relay.close()
-                except httpx2.RequestError as error:
-                    relay.close(describe(error))
-                if relay.finished:  # noted first, since a client may leave on the last event
-                    self._note(relay.outcome)
-                    self.record.answered(200)
-                now = trio.current_time()
-                if now - last_output > KEEP_ALIVE_SECONDS:
-                    relay.keep_alive()
-                if data := relay.take():
-                    last_output = now
-                    try:
-                        outbox.send_nowait(data)
-                    except trio.WouldBlock:
-                        await outbox.send(data)
-            # Only a response that was read to its end leaves its connection for the next call.
-            with trio.move_on_after(_DRAIN_SECONDS), contextlib.suppress(httpx2.RequestError):
-                async for _ in chunks:
-                    pass
-
-    async def _write_events(
-        self, inbox: trio.MemoryReceiveChannel[bytes], headers: Headers
-    ) -> None:
-        async for first in inbox:
+        async def write(data: bytes) -> None:
             if self.record.first_byte_ms is None:
                 self.record.first_byte_ms = self.record.elapsed_ms()
-                await self.client.begin_events(headers)
-            waiting = range(inbox.statistics().current_buffer_used)
-            await self.client.send_events(
-                b"".join([first, *(inbox.receive_nowait() for _ in waiting)])
-            )
+                await self.client.begin_events(_returned_headers(response))
+            await self.client.send_events(data)
+
+        def on_finish() -> None:
+            self._note(relay.outcome)
+            self.record.answered(200)
+
+        try:
+            async with contextlib.aclosing(response.aiter_bytes()) as chunks:
+                await pump(chunks, relay, write, on_finish)
+        except BridgeError as error:
+            if not relay.started:
+                raise
+            self.record.answered(error.status)
+            relay.fail(self._attributed(error))
+            await write(relay.take())
 
     async def _answer(
         self, body: Body, headers: Headers = (), status: int = 200, *, events: bool = False

@@ -1,0 +1,243 @@
+"""The time and memory that the bridge adds, beside LiteLLM's proxy, from Anthropic to Chat.
+
+Install the peer in a virtual environment of its own, with `pip install 'litellm[proxy]'`, and name
+its `litellm` program in VA_LITELLM. It calls its vendor by default, so the whole run moves into a
+network namespace that has only loopback. Linux only.
+"""
+
+import contextlib
+import http.client
+import json
+import multiprocessing
+import os
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+import trio
+from trio_websocket import open_websocket_url
+
+from tests.support.daemon import eventually, running_daemon
+from tests.support.mock_providers import MockProvider, Raw, Turn, events, frames
+from tests.support.providers import add_profile
+from va.providers.keys import issue_key
+
+ROUNDS = 40
+STREAMS = 100
+LARGE_CALLS, LARGE_BYTES = 5, 10_000_000
+TOKEN = b"tok_"
+PROVIDER_PORT, LITELLM_PORT = 4001, 4002  # in a namespace of our own
+
+
+def conversation(size, prompt="Go on."):
+    """Like Claude Code's: a long system prompt, 25 tools, and tool results up to `size` bytes."""
+    schema = {"type": "object", "properties": {f"p{n}": {"type": "string"} for n in range(6)}}
+    body = {
+        "model": "m1",
+        "max_tokens": 8000,
+        "stream": True,
+        "system": [{"type": "text", "text": "You are a careful engineer. " * 700}],
+        "tools": [
+            {"name": f"tool{n}", "description": "Does a thing. " * 120, "input_schema": schema}
+            for n in range(25)
+        ],
+        "messages": [{"role": "user", "content": "Read the code."}],
+    }
+    source = '    return f"naïve {value}"  # a line\n' * 40
+    for number in range((size - len(json.dumps(body))) // (len(json.dumps(source)) + 220)):
+        call = {"type": "tool_use", "id": f"t{number}", "name": "tool1", "input": {"p1": "a.py"}}
+        result = {"type": "tool_result", "tool_use_id": call["id"], "content": source}
+        body["messages"].append({"role": "assistant", "content": [call]})
+        body["messages"].append({"role": "user", "content": [result]})
+    body["messages"].append({"role": "user", "content": prompt})
+    return json.dumps(body).encode()
+
+
+def provide():
+    text = "".join(f"{TOKEN.decode()}{number:03}" for number in range(200))
+    chunks = frames("openai-chat", events("openai-chat", Turn(text, piece=len(text) // 200)))
+    together = threading.Barrier(STREAMS, timeout=120)
+
+    def held_open():
+        yield from chunks[:100]
+        together.wait()
+        yield from chunks[100:]
+
+    def script(request):
+        provider.requests.clear()
+        return Raw(held_open() if "Hold." in str(request.body["messages"][-1]) else chunks)
+
+    with MockProvider(script, strict=False, port=PROVIDER_PORT) as provider:
+        threading.Event().wait()
+
+
+class Target:
+    def __init__(self, port, path, key="sk-dummy", pid=None):
+        self.port, self.path, self.pid = port, path, pid
+        self.headers = {"authorization": f"Bearer {key}", "content-type": "application/json"}
+        eventually(self._listens, f"port {port}", timeout=120)
+
+    def _listens(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def call(self, body):
+        """Seconds to the first token and to the end."""
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port)) as connection:
+            connection.connect()
+            start, first, received = time.perf_counter(), None, b""
+            connection.request("POST", self.path, body, self.headers)
+            response = connection.getresponse()
+            while data := response.read1():
+                received += data
+                if first is None and TOKEN in received:
+                    first = time.perf_counter() - start
+            end = time.perf_counter() - start
+        assert received.count(TOKEN) == 200, received[-500:]
+        return first, end
+
+    def call_together(self, body, count):
+        with ThreadPoolExecutor(count) as pool:
+            return list(pool.map(self.call, [body] * count))
+
+    def cpu_seconds(self):
+        return sum(psutil.Process(self.pid).cpu_times()[:2])
+
+    def peak_megabytes(self):
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+
+@contextlib.contextmanager
+def running_litellm(program):
+    base = f"http://127.0.0.1:{PROVIDER_PORT}/v1"
+    model = {"model": "hosted_vllm/m1", "api_base": base, "api_key": "sk-dummy"}
+    config = Path.home() / "litellm.yaml"
+    settings = {"model_list": [{"model_name": "m1", "litellm_params": model}]}
+    config.write_text(json.dumps(settings | {"general_settings": {"master_key": "sk-dummy"}}))
+    command = [program, "--config", config, "--host", "127.0.0.1", "--port", str(LITELLM_PORT)]
+    env = os.environ | {"LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, env=env, cwd=Path.home(), **quiet) as process:
+        try:
+            yield Target(LITELLM_PORT, "/v1/messages", pid=process.pid)
+        finally:
+            process.kill()
+
+
+def compare(direct, va, litellm):
+    body, targets = conversation(130_000), (direct, va, litellm)
+    for target in targets * 3:
+        target.call(body)
+    cpu_before = [va.cpu_seconds(), litellm.cpu_seconds()]
+    # Interleaved, so that load hits all alike.
+    rounds = [[target.call(body) for target in targets] for _ in range(ROUNDS)]
+    cpu = [(t.cpu_seconds() - was) / ROUNDS for t, was in zip(targets[1:], cpu_before, strict=True)]
+
+    def row(name, ours, theirs, unit, note=""):
+        print(f"  {name:28}{ours:7.1f} {unit}{theirs:7.1f} {unit}{ours / theirs:7.2f}  {note}")
+
+    print(f"{len(body) // 1000} KB request, 200-chunk reply, median of {ROUNDS}")
+    print(f"  {'':28}{'va':>10}{'LiteLLM':>10}{'ratio':>7}")
+    for index, name in enumerate(("added to the first token", "added to the whole stream")):
+        base, ours, theirs = (
+            statistics.median(run[index] for run in runs) for runs in zip(*rounds, strict=True)
+        )
+        row(name, (ours - base) * 1000, (theirs - base) * 1000, "ms", "(target: at most 0.33)")
+    row("CPU for each call", cpu[0] * 1000, cpu[1] * 1000, "ms")
+    for target in (va, litellm):
+        target.call_together(conversation(130_000, "Hold."), STREAMS)
+    peaks = va.peak_megabytes(), litellm.peak_megabytes()
+    row(f"peak with {STREAMS} streams", *peaks, "MB", "(target: under 150 MB)")
+
+
+async def echo_delays(daemon, work):
+    """Milliseconds for each key to echo in a terminal while `work` runs."""
+    url = f"ws://127.0.0.1:{daemon.port}/va/ws?session_id={daemon.create('cat')}"
+    delays = []
+
+    async def type_keys(terminal):
+        while True:
+            start = time.perf_counter()
+            await terminal.send_message(b"x")
+            while not isinstance(await terminal.get_message(), bytes):
+                pass
+            delays.append((time.perf_counter() - start) * 1000)
+            await trio.sleep(0.005)
+
+    headers = [(b"authorization", f"Bearer {daemon.token}".encode())]
+    async with (
+        open_websocket_url(url, extra_headers=headers) as terminal,
+        trio.open_nursery() as nursery,
+    ):
+        with trio.move_on_after(0.5):  # or the snapshot would be taken for an echo
+            while True:
+                await terminal.get_message()
+        nursery.start_soon(type_keys, terminal)
+        await trio.to_thread.run_sync(work)
+        nursery.cancel_scope.cancel()
+    return delays
+
+
+def report_echo(daemon, va):
+    body = conversation(LARGE_BYTES)
+    works = {
+        "with nothing else running": lambda: time.sleep(2),
+        f"during {LARGE_CALLS} concurrent {LARGE_BYTES // 10**6} MB calls": lambda: [
+            va.call_together(body, LARGE_CALLS) for _ in range(3)
+        ],
+    }
+    print("Key echo, 99th percentile (target: at most 30 ms)")
+    for name, work in works.items():
+        delays = trio.run(echo_delays, daemon, work)
+        percentile = statistics.quantiles(delays, n=100, method="inclusive")[-1]
+        print(f"  {name:34}{percentile:6.1f} ms   (worst of {len(delays)}: {max(delays):.1f} ms)")
+
+
+def measure(litellm_program):
+    assert [name for _, name in socket.if_nameindex() if psutil.net_if_stats()[name].isup] == ["lo"]
+    provider = multiprocessing.Process(target=provide, daemon=True)
+    provider.start()
+    add_profile("bench", config={"base_url": f"http://127.0.0.1:{PROVIDER_PORT}"})
+    key, _ = issue_key("bench", "claude")
+    with running_daemon() as daemon:
+        path = "/va/local-api/bench/claude-anthropic/openai-chat/v1/messages"
+        va = Target(daemon.port, path, key, daemon.process.pid)
+        with running_litellm(litellm_program) as litellm:
+            compare(Target(PROVIDER_PORT, "/v1/chat/completions"), va, litellm)
+        report_echo(daemon, va)
+
+
+def main():
+    program = os.environ.get("VA_LITELLM")
+    if not program:
+        sys.exit(__doc__)
+    as_root = ["--map-root-user"] if os.geteuid() else []
+    inside = [sys.executable, "-m", "benchmarks.bridge", "--isolated", os.path.abspath(program)]
+    with tempfile.TemporaryDirectory() as home:
+        subprocess.run(
+            [
+                "unshare",
+                "--net",
+                *as_root,
+                "sh",
+                "-c",
+                'ip link set lo up && exec "$@"',
+                "-",
+                *inside,
+            ],
+            env={"HOME": home, "PATH": f"{os.defpath}:/usr/sbin:/sbin", "LANG": "C.UTF-8"},
+            cwd=Path(__file__).parents[1],
+            check=True,
+        )
+
+
+if __name__ == "__main__":
+    measure(sys.argv[2]) if sys.argv[1:2] == ["--isolated"] else main()
