@@ -117,7 +117,8 @@ def test_bad_input_is_named_in_the_clients_dialect(bridge, client):
     for upstream in (client, GEMINI if client == CHAT else CHAT):
         for body, cause in [
             (b'{"model":', "not valid JSON"),
-            (b"\xff\xfe", "not valid JSON"),
+            (b'"\xff"', "not valid JSON"),
+            (b'{"temperature": 1e999}', "1e999"),
             (b'{"temperature": NaN}', "NaN"),
             (b"[]", "should be an object"),
             (b"{}", "is required"),

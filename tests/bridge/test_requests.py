@@ -205,6 +205,12 @@ def test_any_damage_to_a_request_gives_a_request_or_a_clear_error(client, upstre
             assert error.status in (400, 422)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_body_as_windows_tools_write_it_and_half_a_surrogate_pair(encoding):
+    body = '{"messages": [{"role": "user",\r\n"content": "é \\ud83d"}]}'.encode(encoding)
+    assert Translation(ANTHROPIC, CHAT, body).sent["messages"][0]["content"] == "é \ud83d"
+
+
 def test_calls_and_outputs_are_gathered_for_chat():
     items = [
         user(text("hi", "input_text")),

@@ -56,7 +56,7 @@ class Bridge:
 
     settings: LiveSettings
     worker: Worker
-    upstreams: Upstreams = field(default_factory=Upstreams)
+    upstreams: Upstreams
     recall: Recall = field(default_factory=Recall)
     log: CallLog = field(default_factory=CallLog)
     quirks: dict[str, dict[str, Quirks]] = field(default_factory=dict)  # by base URL and model

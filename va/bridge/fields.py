@@ -5,6 +5,7 @@ the fields that they use, as they use them, and no schema describes the whole.
 """
 
 import json
+import math
 from typing import Any, NoReturn, Self, TypeVar
 
 from va.bridge.errors import Malformed
@@ -13,11 +14,12 @@ Json = dict[str, Any]
 T = TypeVar("T")
 
 
-def _refuse_constant(name: str) -> NoReturn:
-    raise ValueError(f"{name} is not a JSON number")
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text[:20]} is not a finite number")
+    return number
 
 
-_decode = json.JSONDecoder(parse_constant=_refuse_constant).decode
 # ASCII on the wire, since agents do send half of a surrogate pair, which UTF-8 cannot hold.
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 json_text = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
@@ -29,7 +31,7 @@ def json_bytes(value: object) -> bytes:
 
 def parse(data: bytes | str) -> Any:
     try:
-        return _decode(data if isinstance(data, str) else data.decode("utf-8-sig"))
+        return json.loads(data, parse_float=_finite, parse_constant=_finite)
     except RecursionError:
         raise Malformed("it is nested too deeply") from None
     except ValueError as error:

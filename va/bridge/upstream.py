@@ -5,7 +5,7 @@ import email.utils
 import socket
 import time
 import urllib.request
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 
 import httpx2
 import trio
@@ -19,7 +19,10 @@ MAX_BODY_BYTES = 64 * 1024 * 1024
 MAX_RETRY_AFTER = 10.0  # a longer wait is the client's to make, where its user can see it
 # A model may think in silence for very long; TCP keep-alive finds a peer that is gone.
 _TIMEOUTS = httpx2.Timeout(connect=20, write=120, read=3600, pool=None).as_dict()
-_LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=16, keepalive_expiry=30)
+IDLE_SECONDS = 30
+_LIMITS = httpx2.Limits(
+    max_connections=None, max_keepalive_connections=16, keepalive_expiry=IDLE_SECONDS
+)
 _OWN_HEADERS = {
     "content-type": "application/json",
     "accept-encoding": "identity",  # a compressor holds tokens back
@@ -49,8 +52,30 @@ def describe(error: Exception) -> str:
 
 
 class Upstreams:
-    def __init__(self) -> None:
+    def __init__(self, nursery: trio.Nursery) -> None:
         self._transports: dict[str | None, httpx2.AsyncHTTPTransport] = {}
+        self._requests = 0
+        self._in_use = trio.CancelScope()
+        nursery.start_soon(self._close_idle_connections)
+
+    async def _close_idle_connections(self) -> None:
+        """A pool notices that its connections have expired only when it is next used."""
+        while True:
+            with self._in_use:
+                await trio.sleep_forever()
+            self._in_use = trio.CancelScope()
+            for transport in list(self._transports.values()):
+                if not self._requests:
+                    await transport.aclose()
+
+    @contextlib.contextmanager
+    def _using_pools(self) -> Iterator[None]:
+        self._requests += 1
+        try:
+            yield
+        finally:
+            self._requests -= 1
+            self._in_use.deadline = trio.current_time() + IDLE_SECONDS
 
     @contextlib.asynccontextmanager
     async def post(
@@ -59,18 +84,19 @@ class Upstreams:
         """The response, with its body unread. Leaving the block closes the request."""
         headers = _OWN_HEADERS | headers | {"content-length": str(size_of(body))}
         retries = retry.max_retries if retry.enabled else 0
-        while True:
-            response = await self._send(url, headers, body, proxy)
-            try:
-                delay = _retry_delay(response, retry) if retries else None
-                if delay is None:
-                    yield response
-                    return
-            finally:
-                with trio.CancelScope(shield=True):
-                    await response.aclose()
-            retries -= 1
-            await trio.sleep(delay)
+        with self._using_pools():
+            while True:
+                response = await self._send(url, headers, body, proxy)
+                try:
+                    delay = _retry_delay(response, retry) if retries else None
+                    if delay is None:
+                        yield response
+                        return
+                finally:
+                    with trio.CancelScope(shield=True):
+                        await response.aclose()
+                retries -= 1
+                await trio.sleep(delay)
 
     async def _send(
         self, url: str, headers: dict[str, str], body: Body, proxy: Proxy | None

@@ -10,6 +10,7 @@ from va.bridge.dialects import DIALECTS
 from va.bridge.errors import BridgeError
 from va.bridge.fields import json_bytes
 from va.bridge.prepare import Operation
+from va.bridge.upstream import Upstreams
 from va.bridge.worker import Worker
 from va.errors import NotFound, VaError
 from va.providers.route import Route
@@ -27,7 +28,9 @@ class BridgeApp:
     def __init__(self, services: Services) -> None:
         self._credentials = services.credentials
         self._calls = 0
-        self.bridge = Bridge(services.settings, Worker(services.nursery))
+        self.bridge = Bridge(
+            services.settings, Worker(services.nursery), Upstreams(services.nursery)
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = BridgeRequest(scope)

@@ -27,14 +27,17 @@ class MockProvider:
     `strict=False` is for a real agent in its own dialect, which sends fields that no SDK has yet.
     """
 
-    def __init__(self, script=(), *, key=None, token_count=None, strict=True, port=0):
+    def __init__(self, script=(), *, key=None, token_count=None, strict=True, port=0, tls=None):
         self.script, self.key, self.token_count, self.strict = script, key, token_count, strict
         self.requests = []  # generation requests, refused ones included
         self.count_requests = []
         self.violations = []
         self._server = _Server(("127.0.0.1", port), _Handler)
         self._server.provider = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.connections = self._server.connections
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}"
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
@@ -43,7 +46,7 @@ class MockProvider:
     def __exit__(self, *_):
         self._server.shutdown()
         self._server.server_close()
-        for connection in list(self._server.connections):
+        for connection in list(self.connections):
             with contextlib.suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
         assert not self.violations, self.violations

@@ -1,0 +1,43 @@
+import json
+import ssl
+import subprocess
+
+import pytest
+import trio
+
+from tests.bridge.samples import CHAT, path_of, request_of
+from tests.support.daemon import eventually
+from tests.support.mock_providers import MockProvider, Turn
+from tests.support.programs import require
+from va.bridge import upstream
+from va.bridge.errors import BridgeError
+from va.settings import Retry429
+
+
+async def ask(upstreams, provider):
+    body = [json.dumps(request_of(CHAT)).encode()]
+    async with upstreams.post(provider.url + path_of(CHAT), {}, body, None, Retry429()) as response:
+        return b"".join(await upstream.read_body(response))
+
+
+async def test_a_providers_certificate_is_checked(nursery, tmp_path, monkeypatch):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    options = "-x509 -nodes -newkey rsa:2048 -subj /CN=mock -addext subjectAltName=IP:127.0.0.1"
+    command = [require("openssl"), "req", *options.split(), "-keyout", key, "-out", certificate]
+    subprocess.run(command, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    with MockProvider([Turn("hello")], tls=tls, strict=False) as provider:
+        with pytest.raises(BridgeError, match="certificate verify failed"):
+            await ask(upstream.Upstreams(nursery), provider)
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        assert b"hello" in await ask(upstream.Upstreams(nursery), provider)
+
+
+async def test_idle_connections_are_closed(nursery, monkeypatch):
+    monkeypatch.setattr(upstream, "IDLE_SECONDS", 0)
+    upstreams = upstream.Upstreams(nursery)
+    with MockProvider(lambda _: Turn("hello"), strict=False) as provider:
+        for _ in range(2):
+            assert b"hello" in await ask(upstreams, provider)
+            await trio.to_thread.run_sync(eventually, lambda: not provider.connections)
