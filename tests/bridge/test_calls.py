@@ -1,5 +1,6 @@
 """Calls through a real daemon: access, bad input, failing providers and clients that leave."""
 
+import contextlib
 import json
 import socket
 import subprocess
@@ -25,6 +26,7 @@ from tests.bridge.samples import (
 from tests.support.daemon import PATIENCE, eventually, va
 from tests.support.mock_providers import DIALECTS, MockProvider, Raw, Turn, events, frames, whole
 from va.providers.keys import issue_key
+from va.server.bridge_app import MAX_CONCURRENT_CALLS
 from va.server.bridge_request import BridgeRequest
 
 MIB = 1024 * 1024
@@ -134,6 +136,24 @@ def test_bad_input_is_named_in_the_clients_dialect(bridge, client):
 def test_unknown_routes_and_methods(bridge):
     refused(bridge.post(CHAT, CHAT, path="/v1/embeddings"), CHAT, 404, "no route /v1/embeddings")
     refused(bridge.post(CHAT, CHAT, path="/v1/models"), CHAT, 405, "takes GET")
+    headers = {"x-api-key": bridge.key, "content-encoding": "zstd"}
+    refused(bridge.post(CHAT, CHAT, headers=headers), CHAT, 415, "compressed (zstd)")
+    bridge.provider.script = [Turn("hi")]
+    assert bridge.post(CHAT, CHAT, path="//v1/chat/completions").status_code == 200
+
+
+def test_calls_at_once_are_limited(bridge):
+    unfinished = bridge.request(CHAT, CHAT, content=b"")
+    unfinished.headers["content-length"] = "1"
+
+    def status():
+        return bridge.post(CHAT, CHAT, content=b"").status_code
+
+    with contextlib.ExitStack() as connections:
+        for _ in range(MAX_CONCURRENT_CALLS):
+            connections.enter_context(send_by_hand(unfinished))
+        eventually(lambda: status() == 429, "the limit")
+    eventually(lambda: status() == 400, "the calls to end")
 
 
 def test_a_body_over_the_limit_is_refused(bridge):

@@ -256,6 +256,7 @@ def test_an_error_after_some_deltas_reaches_the_client(client, upstream):
         (CHAT, [chunk(content="a"), chunk("error")], "the reason error"),
         (CHAT, [piece('{"p":', "f", id="a")], "no stop reason"),
         (CHAT, [piece("{}", id="a"), chunk("stop")], "no name"),
+        (GEMINI, [{"candidates": [{"finishReason": "FINISH_REASON_UNSPECIFIED"}]}], "broke"),
         (CHAT, [chunk(content=5)], "choices[0].delta.content should be"),
         (GEMINI, [{"candidates": [{"finishReason": "MALFORMED_FUNCTION_CALL"}]}], "MALFORMED"),
     ],

@@ -150,7 +150,8 @@ class Request:
         return self.effort if self.effort in (None, "none", *THINKING_BUDGETS) else "high"
 
     def allow_only(self, names: list[str]) -> None:
-        self.tools = [tool for tool in self.tools if tool.name in names]
+        allowed = set(names)
+        self.tools = [tool for tool in self.tools if tool.name in allowed]
 
 
 @dataclass(slots=True)

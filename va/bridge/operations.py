@@ -15,7 +15,7 @@ _POST_ROUTES = {
     "responses": Operation("openai-responses", "generate"),
     "responses/input_tokens": Operation("openai-responses", "count"),
 }
-_VERSIONED = re.compile(r"(?:(v1\w*)/)?(.*?)/?", re.DOTALL)
+_VERSIONED = re.compile(r"/?(?:(v1\w*)/)?(.*?)/?", re.DOTALL)
 _GEMINI_CALL = re.compile(r"models/(.+):(generateContent|streamGenerateContent|countTokens)")
 _MODELS = re.compile(r"models(?:/(.+))?")
 

@@ -92,11 +92,13 @@ def for_anthropic_output(schema: Json) -> Json:
 def for_tool(schema: Json) -> Json:
     """The root that every vendor accepts: a plain object, without alternatives."""
     root = {"type": "object", "properties": {}, **schema}
+    offered: Json = {}
     for key in _COMBINATORS:
         for branch in root[key] if isinstance(root.get(key), list) else ():
-            offered = branch.get("properties") if isinstance(branch, dict) else None
-            if isinstance(offered, dict) and isinstance(root["properties"], dict):
-                root["properties"] = offered | root["properties"]
+            if isinstance(branch, dict) and isinstance(branch.get("properties"), dict):
+                offered |= branch["properties"]
+    if offered and isinstance(root["properties"], dict):
+        root["properties"] = offered | root["properties"]
     return _as_prose(root, _COMBINATORS)
 
 

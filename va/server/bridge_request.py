@@ -36,7 +36,7 @@ class BridgeRequest:
         peer = ipaddress.ip_address((self.scope.get("client") or ["0.0.0.0"])[0])
         origin = self.headers.get("origin", "//localhost")
         return (
-            (getattr(peer, "ipv4_mapped", None) or peer).is_loopback
+            peer.is_loopback
             and urlsplit(f"//{self.headers.get('host')}").hostname in LOOPBACK_NAMES
             and urlsplit(origin).hostname in LOOPBACK_NAMES
             and not any(name.startswith(_PROXY_HEADERS) for name in self.headers)

@@ -42,7 +42,7 @@ class ChatDecoder(Decoder):
             raise reported_error(error)
         usage = event.get("usage") and event.child("usage")
         for choice in event.children("choices"):
-            if reason := choice.text("finish_reason"):
+            if (reason := choice.text("finish_reason")) not in ("", "null"):
                 if reason in _FAILURES:
                     raise BridgeError(502, f"the reply ended with the reason {reason}")
                 self.stop = _STOPS.get(reason, "end")

@@ -51,7 +51,7 @@ class GeminiDecoder(Decoder):
         if event.child("promptFeedback").text("blockReason"):
             self.stop = "refusal"
         for candidate in event.children("candidates"):
-            if reason := candidate.text("finishReason"):
+            if (reason := candidate.text("finishReason")) not in ("", "FINISH_REASON_UNSPECIFIED"):
                 self.stop = _STOPS.get(reason, "refusal")
 
     def read_event(self, event: Fields) -> None:
