@@ -54,6 +54,9 @@ class ApiBridge(Section):
 class Settings(Section):
     port: int = Field(default=DEFAULT_PORT, ge=0, le=65535)
     allowed_hosts: list[str] = []
+    public_url: str | None = None
+    preview_base_url: str | None = None
+    preview_port: int | None = Field(default=None, ge=0, le=65535)
     workspaces: list[str] = []
     default_workspace: str | None = None
     default_agent: str = "claude"
@@ -64,6 +67,10 @@ class Settings(Section):
     proxy: Proxy = Field(default_factory=Proxy)
     api_bridge: ApiBridge = Field(default_factory=ApiBridge)
     launcher: dict[str, Any] = {}  # va-launch validates it with its other preference files
+
+    @property
+    def proxy_hosts(self) -> list[str]:
+        return [*self.allowed_hosts, *filter(None, [self.public_url])]
 
 
 def settings_path() -> Path:

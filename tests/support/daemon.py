@@ -92,7 +92,7 @@ class Daemon:
         return self.text(session_id, True)
 
     def wait_for_exit(self, session_id):
-        return self.api("GET", f"/sessions/{session_id}?wait=exit", timeout=90)["status"]
+        return self.api("GET", f"/sessions/{session_id}?wait=exited", timeout=90)["status"]
 
 
 @contextlib.contextmanager

@@ -34,7 +34,7 @@ def find_session(invocation: Invocation, wanted: str | None) -> dict[str, Any]:
         running = [session for session in sessions if session["status"]["type"] == "running"]
         if not running:
             raise NotFound("no session is running; start one with `va session create --attach`")
-        return running[-1]
+        return sorted(running, key=lambda session: session["created_at"])[-1]
     for key in ("session_id", "name"):
         if exact := [session for session in sessions if session.get(key) == wanted]:
             return exact[0]

@@ -39,9 +39,16 @@ def register(session: Commands) -> None:
     add_session_argument(reader)
     reader.add_argument("--history", action="store_true", help="with the lines that scrolled off")
 
-    waiter = session.add("wait", wait, "wait for a session to exit, or to show a pattern")
+    waiter = session.add(
+        "wait", wait, "wait for a session to exit, reach a state or show a pattern"
+    )
     add_session_argument(waiter)
-    waiter.add_argument("--pattern", type=_pattern, metavar="REGEX", help="in history or output")
+    goal = waiter.add_mutually_exclusive_group()
+    states = ("working", "waiting", "attention")
+    goal.add_argument(
+        "--state", action="append", default=[], choices=states, help="may be repeated"
+    )
+    goal.add_argument("--pattern", type=_pattern, metavar="REGEX", help="in history or output")
     waiter.add_argument("--timeout", type=_seconds, metavar="SECONDS", help="then exit with 124")
 
 
@@ -102,15 +109,15 @@ def wait(invocation: Invocation) -> int:
 
     args = invocation.args
     session_id = find_session(invocation, args.session)["session_id"]
-    outcome = wait_for(invocation.endpoint, session_id, args.pattern, args.timeout)
+    outcome = wait_for(invocation.endpoint, session_id, args.pattern, args.state, args.timeout)
     if outcome is None:
         print(f"va: still waiting after {args.timeout:g} s", file=sys.stderr)
         return TIMED_OUT
     if isinstance(outcome, str):
         invocation.show({"type": "matched", "line": outcome}, printable(outcome))
         return 0
-    if args.pattern is not None:
-        print(f"va: the session {describe_status(outcome)} with no match", file=sys.stderr)
+    if outcome["type"] == "exited" and (args.pattern or args.state):
+        print(f"va: the session {describe_status(outcome)} first", file=sys.stderr)
         return 1
     invocation.show(outcome, describe_status(outcome))
-    return int(outcome["exit_code"])
+    return int(outcome.get("exit_code", 0))

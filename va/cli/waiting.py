@@ -17,9 +17,13 @@ _LONGEST_LINE = 1024 * 1024
 
 
 def wait_for(
-    endpoint: Endpoint, session_id: str, pattern: re.Pattern[str] | None, timeout: float | None
+    endpoint: Endpoint,
+    session_id: str,
+    pattern: re.Pattern[str] | None,
+    states: list[str],
+    timeout: float | None,
 ) -> str | dict[str, Any] | None:
-    """The line that matched, else the exit state, or None if time ran out."""
+    """The line that matched, else the state reached, or None if time ran out."""
     path = f"/sessions/{session_id}"
 
     async def get(suffix: str) -> Any:
@@ -36,7 +40,13 @@ def wait_for(
     async def main() -> str | dict[str, Any] | None:
         with trio.move_on_after(timeout or math.inf):
             if pattern is None:
-                return dict((await get("?wait=exit"))["status"])
+                session = await get(f"?wait={','.join(states or ['exited'])}")
+                exited = session["activity"] == "exited"
+                return (
+                    session["status"]
+                    if exited
+                    else {"type": session["activity"], "notice": session["notice"]}
+                )
             async with open_viewer(endpoint, session_id) as link:
                 return await _watch(link, pattern, shown)
         return None

@@ -88,8 +88,10 @@ class Broadcast:
             self.flood_until = now + _QUIET_SECONDS
             await self._pace.wait(deadline)
 
-    def publish(self, data: bytes, *, paced: bool = True) -> bytes:
-        """Returns the screen model's answers to queries in `data`."""
+    async def publish(self, data: bytes, *, paced: bool = True) -> bytes:
+        """Returns the screen model's answers to queries in `data`. Cannot be cancelled."""
+        while (answers := self.screen.try_feed(data)) is None:
+            await trio.lowlevel.cancel_shielded_checkpoint()
         now = trio.current_time()
         self.published += len(data)
         if now - self._burst_at > _QUIET_SECONDS:
@@ -101,7 +103,7 @@ class Broadcast:
             if paced and viewer.too_far_behind and self._is_left_behind(viewer, now):
                 viewer.drop_backlog()
             viewer.put(data, now)
-        return self.screen.feed(data)
+        return answers
 
     def _is_left_behind(self, viewer: Viewer, now: float) -> bool:
         # Room was granted before the read, and the viewer that had it may have gone since.

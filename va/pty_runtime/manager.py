@@ -12,6 +12,7 @@ from va.pty_runtime.broadcast import Broadcast
 from va.pty_runtime.pty import OpenPty, open_back_end
 from va.pty_runtime.screen import ScreenFactory, load_screen_factory
 from va.pty_runtime.session import Session, SessionSpec
+from va.pty_runtime.theme import Theme
 
 MAX_SESSIONS = 1000
 
@@ -65,7 +66,7 @@ class SessionManager:
         try:
             new_screen = await self.load_screen_model()
             screen = new_screen(spec.size, spec.theme, spec.history_lines)
-            session = Session(spec, Broadcast(screen, spec.size, self._drawing_turn))
+            session = Session(spec, Broadcast(screen, spec.size, self._drawing_turn), self._changed)
             try:
                 if refusal := await self._nursery.start(self._run, session):
                     raise refusal
@@ -89,7 +90,6 @@ class SessionManager:
             task_status.started(None)
             exit = await session.exit.wait_value(lambda exit: exit is not None)
             logger.info("session %s exited with %s", session.id, exit.signal or exit.code)
-            self._changed()
             await session.compress()
 
     async def remove(self, session: Session) -> None:
@@ -103,6 +103,22 @@ class SessionManager:
         if self._sessions.pop(session.id, None):
             session.output.close()
             self._changed()
+
+    def rename(self, session: Session, name: str | None) -> None:
+        if name != session.name:
+            self._check_name(name)
+            session.name = name
+            self._changed()
+
+    def set_theme(self, session: Session, theme: Theme) -> None:
+        session.set_theme(theme)
+        self._changed()
+
+    def move(self, session: Session, position: int) -> None:
+        order = [other for other in self if other is not session]
+        order.insert(min(position, len(order)), session)
+        self._sessions = {each.id: each for each in order}
+        self._changed()
 
     def would_loop(self, session: Session, inside: str | None) -> bool:
         """Whether showing `session` in the session `inside` would feed it its own output."""

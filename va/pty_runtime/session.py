@@ -4,7 +4,7 @@ import contextlib
 import logging
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import trio
@@ -12,6 +12,7 @@ from trio_util import AsyncValue
 
 from va.errors import LimitReached, VaError
 from va.escapes import is_typed
+from va.pty_runtime.activity import Activity
 from va.pty_runtime.answers import Answers
 from va.pty_runtime.broadcast import Broadcast
 from va.pty_runtime.child_input import ChildInput
@@ -48,14 +49,16 @@ class SessionSpec:
 
 
 class Session:
-    def __init__(self, spec: SessionSpec, output: Broadcast) -> None:
+    def __init__(self, spec: SessionSpec, output: Broadcast, on_change: Callable[[], None]) -> None:
         self.id = str(uuid.uuid4())
         self.spec = spec
         self.name = spec.name
+        self.theme = spec.theme
         self.created_at = int(time.time())
         self.pid = 0
         self.output = output
         self.input = ChildInput()
+        self.activity = Activity(on_change)
         self.exit: AsyncValue[Exit | None] = AsyncValue(None)  # set after the last output
         self.gone = trio.Event()  # set when its processes are
         self._answers = Answers(self.input.answer)
@@ -92,6 +95,7 @@ class Session:
         if exit is not None and self.exit.value is None:
             self._pty = None
             self.exit.value = exit
+            self.activity.end()
             self.output.end()
 
     async def _serve(self, pty: Pty) -> None:
@@ -99,6 +103,7 @@ class Session:
             nursery.start_soon(self._read, pty)
             nursery.start_soon(self.input.deliver, pty)
             nursery.start_soon(self._answers.step_in_when_late)
+            nursery.start_soon(self.activity.notice_quiet)
             nursery.start_soon(self._compress_when_quiet)
             await pty.wait()
             nursery.cancel_scope.cancel()
@@ -106,8 +111,10 @@ class Session:
     async def _read(self, pty: Pty) -> None:
         while True:
             if data := await pty.receive(await self.output.wait_for_room()):
-                if answers := self.output.publish(data):
+                if answers := await self.output.publish(data):
                     self._answers.offer(answers)
+                self.activity.note_output(self.output.screen.signals)
+                self.output.screen.signals.clear()
                 self._new_output.notify()
             else:
                 # A child that closed its terminal may open /dev/tty again, and no event says so.
@@ -117,10 +124,10 @@ class Session:
         limit = self.output.published + _DRAIN_BYTES
         with trio.move_on_after(seconds):
             while self.output.published < limit and (data := await pty.receive(FRAME_BYTES)):
-                self.output.publish(data, paced=False)
+                await self.output.publish(data, paced=False)
         # However late the deadline found us, what the child wrote is read.
         while self.output.published < limit and (data := pty.receive_nowait(FRAME_BYTES)):
-            self.output.publish(data, paced=False)
+            await self.output.publish(data, paced=False)
 
     async def _compress_when_quiet(self) -> None:
         while True:
@@ -168,9 +175,19 @@ class Session:
     def admit_input(self, viewer: Viewer, data: bytes) -> bytes:
         """What of a viewer's input should reach the child. A key press takes over the size."""
         data = self._answers.without_repeats(viewer, data)
-        if viewer.size is not None and is_typed(data):
+        if not is_typed(data):
+            self.activity.expect_echo()
+            return data
+        if viewer.size is not None:
             self._take_size_from(viewer)
+        self.activity.note_keys(data)
         return data
+
+    def set_theme(self, theme: Theme) -> None:
+        if theme is not self.theme:
+            self.theme = theme
+            self.activity.expect_echo()
+            self.input.answer(self.output.screen.set_theme(theme))
 
     def _take_size_from(self, viewer: Viewer) -> None:
         self._by_recency.remove(viewer)
@@ -182,4 +199,5 @@ class Session:
         if size is not None and size != self.output.size and self._pty is not None:
             self.input.answer(self.output.resize(size))
             self._pty.resize(size)
+            self.activity.expect_echo()
             self._new_output.notify()

@@ -42,7 +42,7 @@ def create_app(services: Services) -> App:
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         path, is_http = scope["path"], scope["type"] == "http"
-        if reason := foreign_reason(scope, services.port, services.settings.current.allowed_hosts):
+        if reason := foreign_reason(scope, services.port, services.settings.current.proxy_hosts):
             await respond(scope, send, 403, reason.encode())
         elif is_http and path.startswith("/va/local-api/"):
             await bridge(scope, receive, send)

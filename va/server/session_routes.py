@@ -1,19 +1,31 @@
 """The REST routes for sessions."""
 
 import uuid
-from typing import Any
+from typing import Any, Literal, get_args
 
+from pydantic import ConfigDict, Field
 from quart import Blueprint, request
 
 from va.errors import Conflict, VaError
 from va.pty_runtime import tmux
+from va.pty_runtime.activity import State
 from va.pty_runtime.manager import SessionManager
 from va.pty_runtime.session import Session
+from va.pty_runtime.theme import THEMES
+from va.schema import Schema
 from va.server.messages import describe_session
 from va.server.rest import request_body
 from va.server.services import Services
-from va.server.session_plan import SessionRequest
+from va.server.session_plan import PlannedSession, SessionName, SessionRequest
 from va.server.session_start import start_session
+
+
+class _Changes(Schema):
+    model_config = ConfigDict(extra="forbid")
+
+    name: SessionName | None = None
+    theme: Literal["dark", "light"] | None = None
+    position: int | None = Field(default=None, ge=0)
 
 
 def find_session(sessions: SessionManager, session_id: str | None) -> Session:
@@ -38,9 +50,47 @@ def blueprint(services: Services) -> Blueprint:
     @routes.get("/sessions/<session_id>")
     async def show(session_id: str) -> dict[str, Any]:
         session = find_session(sessions, session_id)
-        if request.args.get("wait") == "exit":
-            await session.exit.wait_value(lambda exit: exit is not None)
+        if awaited := request.args.get("wait"):
+            states = {"exited", *awaited.split(",")}
+            if unknown := states - set(get_args(State)):
+                raise VaError(
+                    f"cannot wait for {unknown.pop()!r}, only for {', '.join(get_args(State))}"
+                )
+            reached = await session.activity.state.wait_value(states.__contains__)
+            return {**describe_session(session), "activity": reached}
         return describe_session(session)
+
+    @routes.patch("/sessions/<session_id>")
+    async def change(session_id: str) -> dict[str, Any]:
+        changes = await request_body(_Changes)
+        session = find_session(sessions, session_id)
+        if "name" in changes.model_fields_set:
+            sessions.rename(session, changes.name)
+        if changes.theme is not None:
+            sessions.set_theme(session, THEMES[changes.theme])
+        if changes.position is not None:
+            sessions.move(session, changes.position)
+        return describe_session(session)
+
+    @routes.post("/sessions/<session_id>/seen")
+    async def mark_seen(session_id: str) -> dict[str, Any]:
+        session = find_session(sessions, session_id)
+        session.activity.seen()
+        return describe_session(session)
+
+    @routes.post("/sessions/<session_id>/restart")
+    async def restart(session_id: str) -> dict[str, Any]:
+        old = find_session(sessions, session_id)
+        if old.exit.value is None or not isinstance(old.spec, PlannedSession):
+            raise Conflict("only a session that has exited can be restarted")
+        # The old one keeps its name and its screen until the new one has started.
+        same = {"name": None, "theme": old.theme.name, **old.output.size._asdict()}
+        new = await start_session(services, old.spec.request.model_copy(update=same))
+        if old in sessions:
+            sessions.move(new, list(sessions).index(old))
+            await sessions.remove(old)
+        sessions.rename(new, old.name)
+        return describe_session(new)
 
     @routes.delete("/sessions/<session_id>")
     @routes.delete("/pty/<session_id>")
@@ -54,6 +104,7 @@ def blueprint(services: Services) -> Blueprint:
         data = await request.get_data(as_text=False)
         assert isinstance(data, bytes)
         session = find_session(sessions, session_id)
+        session.activity.note_keys(data)
         if session.exit.value is not None or not await session.input.write(data):
             raise Conflict("the session has exited")
         return {"bytes": len(data)}

@@ -188,6 +188,24 @@ def test_long_lines_rewrap_after_a_snapshot(xterm):
     assert wider[:2] == ["0123456789abcde", "123456789界x"]
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_skimming_a_flood_ends_in_the_state_of_reading_it_all(seed):
+    rng = random.Random(seed)
+    size = Size(rng.randint(60, 200), 6)
+    pens = [f"\x1b[{pen}m" for pen in PENS if seed % 2 or pen != "0"]
+    parts = [*WORDS, *pens, "\t", "\b", "\r", "\n", "\x1b[K", "x" * size.cols, *["\r\n"] * 12]
+    prelude = ["", "\x1b[2;4r\x1b[6H", "\x1b[?1049h", "\x1b[4h\x1b[?7l", "\x1b]2;", "\x1b(0"]
+    output = prelude[seed // 2].encode()
+    for ending in ("\x1b[6n", "\x0e\x1b)0", ""):
+        output += "".join([*rng.choices(parts, k=rng.randint(10, 30) * 1000), ending]).encode()
+    states = []
+    for chunk in (1000, rng.randint(3000, 9000)):  # small chunks are never skimmed
+        screen = EmulatedScreen(size, DARK, 50)
+        answers = b"".join(screen.feed(output[n : n + chunk]) for n in range(0, len(output), chunk))
+        states.append((answers, b"".join(screen.freeze(history=True))))
+    assert states[0] == states[1]
+
+
 @pytest.mark.parametrize("cols", [20, 120, 400])
 def test_history_has_exactly_the_configured_lines(xterm, cols):
     size, output = Size(cols, 5), b"".join(b"%d\r\n" % n for n in range(30_000))

@@ -10,9 +10,9 @@ _CHANGE = (
     rb"|\](?P<colour>4|1[012]);|(?P<reset>c)|(?P<tabs>H|\[[03]?g)|(?P<margins>\[[\d;]+r)"
     rb"|(?P<shape>\[\d* q)|(?P<other_keys>\[>4;[12]m)"
 )
-# One ESC in front lets the search skip quickly through ordinary text.
+# One ESC in front lets the search skip quickly through text, colours and moves.
 _QUERY_OR_CHANGE = re.compile(
-    rb"\x1b(?:(?P<query>%b)|%b)" % (QUERY.pattern.removeprefix(rb"\x1b"), _CHANGE)
+    rb"\x1b(?!\[[0-;]*+[mHK])(?:(?P<query>%b)|%b)" % (QUERY.pattern.removeprefix(rb"\x1b"), _CHANGE)
 )
 _ALTERNATE_SCREEN = (47, 1047, 1049)
 _ON_BY_DEFAULT = (7, 8, 25)

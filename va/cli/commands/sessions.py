@@ -56,7 +56,7 @@ def list_sessions(invocation: Invocation) -> None:
             session["session_id"][:SHORT_ID],
             session.get("name"),
             _running(session),
-            describe_status(session["status"]),
+            _state(session),
             session.get("viewers"),
             time.strftime("%b %d %H:%M", time.localtime(session["created_at"])),
             session.get("cwd") or session["project_path"],
@@ -65,6 +65,12 @@ def list_sessions(invocation: Invocation) -> None:
     ]
     header = ("ID", "NAME", "RUNS", "STATUS", "VIEWERS", "STARTED", "DIRECTORY")
     invocation.show(sessions, table(header, rows) if rows else "No sessions")
+
+
+def _state(session: dict[str, Any]) -> str:
+    if session.get("activity", "exited") == "exited":
+        return describe_status(session["status"])
+    return ": ".join(filter(None, (session["activity"], (session["notice"] or "")[:40])))
 
 
 def _running(session: dict[str, Any]) -> str:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Generator
-from typing import Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from va.pty_runtime.theme import Theme
 from va.wire import Size
@@ -11,9 +11,24 @@ from va.wire import Size
 Drawing = Generator[bytes, None, None]
 
 
+class Signal(NamedTuple):
+    """What a program says about itself. "unknown" takes back a report of working or idle."""
+
+    kind: Literal["title", "attention", "working", "idle", "unknown"]
+    text: str = ""
+
+
 class Screen(Protocol):
-    def feed(self, data: bytes) -> bytes:
-        """Take output, and return the answers to the queries in it."""
+    signals: list[Signal]  # from the output so far; the caller empties it
+
+    def try_feed(self, data: bytes) -> bytes | None:
+        """Take output, and return the answers to the queries in it.
+
+        None means that earlier work came first: offer the same data again.
+        """
+
+    def set_theme(self, theme: Theme) -> bytes:
+        """Returns what the terminal reports to the child about it."""
 
     def resize(self, size: Size) -> bytes:
         """Returns what the terminal reports to the child about it."""

@@ -5,8 +5,8 @@ ConPTY answers the child's queries and repaints the screen after a resize.
 
 import re
 
-from va.escapes import QUERY, SEQUENCE, plain_text
-from va.pty_runtime.screen import Drawing
+from va.escapes import QUERY, SEQUENCE, plain_text, split_unfinished
+from va.pty_runtime.screen import Drawing, Signal
 from va.pty_runtime.theme import Theme
 from va.wire import SNAPSHOT_RESET, Size
 
@@ -21,19 +21,30 @@ _SAFE_START = re.compile(rb"[\n\x1b]")
 
 class ByteTailScreen:
     def __init__(self, size: Size, theme: Theme, history_lines: int) -> None:
+        self.signals: list[Signal] = []
         self._rows = size.rows
         self._tail = bytearray()
 
-    def feed(self, data: bytes) -> bytes:
+    def try_feed(self, data: bytes) -> bytes:
         old = len(self._tail)
         self._tail += data
         asked = _ASKED.finditer(self._tail, max(0, old - 3))
         answers = b"".join([_ANSWERS[bytes(query[0])] for query in asked if query.end() > old])
+        if b"\x07" in data:
+            self.signals += filter(
+                None,
+                map(
+                    _signal, _SEQUENCE_OR_BELL.findall(self._tail, _sequence_start(self._tail, old))
+                ),
+            )
         del self._tail[: -TAIL_BYTES - 1]
         return answers
 
     def resize(self, size: Size) -> bytes:
         self._rows = size.rows
+        return b""
+
+    def set_theme(self, theme: Theme) -> bytes:
         return b""
 
     def freeze(self, *, history: bool) -> Drawing:
@@ -55,6 +66,16 @@ class ByteTailScreen:
 
     def close(self) -> None:
         self._tail.clear()
+
+
+def _sequence_start(tail: bytearray, end: int) -> int:
+    return end - len(split_unfinished(bytes(tail[max(0, end - 4096) : end]))[1])
+
+
+def _signal(sequence: bytes) -> Signal | None:
+    if sequence.startswith((b"\x1b]0;", b"\x1b]2;")):
+        return Signal("title", sequence[4:-1].decode(errors="replace"))
+    return Signal("attention") if sequence == b"\x07" else None
 
 
 def _unless_event(match: re.Match[bytes]) -> bytes:

@@ -4,12 +4,14 @@ import contextlib
 import functools
 import weakref
 from collections.abc import Callable, Generator, Iterator
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from pyghostty import ffi, lib
 from pyghostty._ffi import check, union_fn
 from pyghostty.core import init_sized
 
+from va.pty_runtime.screen import Signal
+from va.pty_runtime.screen.status import STATUS_QUERY, read_signals
 from va.pty_runtime.theme import LIGHT, Rgb, Theme
 from va.wire import Size
 
@@ -25,6 +27,7 @@ _grid_ref = union_fn(
     "ghostty_terminal_grid_ref", "GhosttyResult(*)(GhosttyTerminal, GhosttyPointS, GhosttyGridRef*)"
 )
 _WRAP_PENDING = lib.GHOSTTY_TERMINAL_DATA_CURSOR_PENDING_WRAP
+_PROGRESS: Final = ("unknown", "working", "attention", "working", "unknown")  # by OSC 9;4 state
 _SGR_FLAGS = {"bold": 1, "faint": 2, "italic": 3, "blink": 5, "inverse": 7, "invisible": 8}
 _SGR_FLAGS |= {"strikethrough": 9, "overline": 53}
 
@@ -41,17 +44,23 @@ class Terminal:
         self._handle = handle
         self.close = weakref.finalize(self, lib.ghostty_terminal_free, handle)
         self._flag = ffi.new("bool*")
-        self._callbacks: list[Any] = []
+        self._callbacks: dict[str, Any] = {}
+        self.most_history_rows = 0
 
     @classmethod
-    def create(cls, size: Size, theme: Theme, on_reply: Callable[[bytes], None]) -> "Terminal":
+    def create(
+        cls,
+        size: Size,
+        theme: Theme,
+        on_reply: Callable[[bytes], None],
+        on_signal: Callable[[Signal], None],
+    ) -> "Terminal":
         out = ffi.new("GhosttyTerminal*")
         check(lib.ghostty_terminal_new(ffi.NULL, out, *size), "terminal_new")
         self = cls(out[0])
         self._set("SCROLLBACK_MAX_BYTES", "size_t", _MAX_HISTORY_BYTES)
         self._set("CONTINUATION_MAX_BYTES", "size_t", _MAX_UNFINISHED_BYTES)
-        self._set("COLOR_FOREGROUND", "GhosttyColorRgb", theme.foreground)
-        self._set("COLOR_BACKGROUND", "GhosttyColorRgb", theme.background)
+        self.set_theme(theme)
         # No viewer shows images or custom glyphs, so the child must not be promised them.
         self._set("KITTY_IMAGE_STORAGE_LIMIT", "uint64_t", 0)
         self._set("GLYPH_PROTOCOL", "bool", False)
@@ -63,22 +72,55 @@ class Terminal:
             out.cell_width, out.cell_height = _CELL_PIXELS
             return True
 
+        self._on("WRITE_PTY", "WritePty", lambda _t, _u, data, n: on_reply(ffi.buffer(data, n)[:]))
+        self._on("SIZE", "Size", report_size)
+        self._listen(on_reply, on_signal)
+        return self
+
+    def _listen(
+        self, on_reply: Callable[[bytes], None], on_signal: Callable[[Signal], None]
+    ) -> None:
+        def title(handle: Any, _: Any) -> None:
+            on_signal(Signal("title", _text(_get(handle, "TITLE", "GhosttyString"))))
+
+        def notification(_handle: Any, _: Any, sent: Any) -> None:
+            on_signal(
+                Signal("attention", ": ".join(filter(None, map(_text, (sent.title, sent.body)))))
+            )
+
+        def progress(_handle: Any, _: Any, report: Any) -> None:
+            on_signal(Signal(_PROGRESS[report.state]))
+
+        def unknown(_handle: Any, _: Any, sequence: Any) -> None:
+            if sequence.tag == lib.GHOSTTY_TERMINAL_UNKNOWN_SEQUENCE_OSC:
+                if (osc := _text(sequence.value.osc.content)) == STATUS_QUERY:
+                    on_reply(f"\x1b]{STATUS_QUERY}\x1b\\".encode())
+                for signal in read_signals(osc):
+                    on_signal(signal)
+
+        self._on("BELL", "Bell", lambda *_: on_signal(Signal("attention")))
+        self._on("TITLE_CHANGED", "TitleChanged", title)
+        self._on("DESKTOP_NOTIFICATION", "DesktopNotification", notification)
+        self._on("PROGRESS_REPORT", "ProgressReport", progress)
+        self._on("UNKNOWN_SEQUENCE", "UnknownSequence", unknown)
+        self._set("UNKNOWN_MAX_BYTES", "size_t", 4096)
+
+    def set_theme(self, theme: Theme) -> None:
         def report_scheme(_handle: Any, _: Any, out: Any) -> bool:
             light = theme is LIGHT
             out[0] = lib.GHOSTTY_COLOR_SCHEME_LIGHT if light else lib.GHOSTTY_COLOR_SCHEME_DARK
             return True
 
-        self._on("WRITE_PTY", "WritePty", lambda _t, _u, data, n: on_reply(ffi.buffer(data, n)[:]))
-        self._on("SIZE", "Size", report_size)
+        self._set("COLOR_FOREGROUND", "GhosttyColorRgb", theme.foreground)
+        self._set("COLOR_BACKGROUND", "GhosttyColorRgb", theme.background)
         self._on("COLOR_SCHEME", "ColorScheme", report_scheme)
-        return self
 
     def _set(self, option: str, ctype: str, value: object) -> None:
         self._set_pointer(option, ffi.new(f"{ctype}*", value))
 
     def _on(self, option: str, signature: str, function: Callable[..., object]) -> None:
-        self._callbacks.append(ffi.callback(f"GhosttyTerminal{signature}Fn", function))
-        self._set_pointer(option, self._callbacks[-1])
+        self._callbacks[option] = ffi.callback(f"GhosttyTerminal{signature}Fn", function)
+        self._set_pointer(option, self._callbacks[option])
 
     def _set_pointer(self, option: str, pointer: Any) -> None:
         key = getattr(lib, f"GHOSTTY_TERMINAL_OPT_{option}")
@@ -88,7 +130,8 @@ class Terminal:
         lib.ghostty_terminal_vt_write(self._handle, data, len(data))
 
     def resize(self, size: Size, history_lines: int) -> None:
-        self._set("SCROLLBACK_MAX_LINES", "size_t", history_lines + _PAGE_CELLS // size.cols)
+        self.most_history_rows = history_lines + _PAGE_CELLS // size.cols
+        self._set("SCROLLBACK_MAX_LINES", "size_t", self.most_history_rows)
         check(lib.ghostty_terminal_resize(self._handle, *size, *_CELL_PIXELS), "resize")
 
     def compress_some(self) -> bool:
@@ -146,8 +189,7 @@ class Terminal:
 
     @property
     def title(self) -> str:
-        title = _get(self._handle, "TITLE", "GhosttyString")
-        return bytes(ffi.buffer(title.ptr, title.len)).decode(errors="replace") if title.len else ""
+        return _text(_get(self._handle, "TITLE", "GhosttyString"))
 
     @property
     def pen(self) -> bytes:
@@ -321,6 +363,10 @@ def _get(handle: Any, key: str, ctype: str) -> Any:
     out = ffi.new(f"{ctype}*")
     check(lib.ghostty_terminal_get(handle, getattr(lib, f"GHOSTTY_TERMINAL_DATA_{key}"), out), key)
     return out[0]
+
+
+def _text(string: Any) -> str:
+    return bytes(ffi.buffer(string.ptr, string.len)).decode(errors="replace") if string.len else ""
 
 
 @contextlib.contextmanager

@@ -1,0 +1,113 @@
+"""Whether a session is working, waiting or in need of its user, judged from its output alone."""
+
+import math
+from collections.abc import Callable
+from typing import Literal
+
+import trio
+from trio_util import AsyncValue
+
+from va.pty_runtime.screen import Signal
+from va.pty_runtime.wakeup import Wakeup
+
+State = Literal["working", "waiting", "attention", "exited"]
+
+QUIET_SECONDS = 2.0
+_REPORTED_WORK_SECONDS = 60.0  # a program may die without taking its report back
+_ECHO_SECONDS = 0.25
+_LONGEST_TEXT = 200
+
+
+class Activity:
+    def __init__(self, on_change: Callable[[], None]) -> None:
+        self.state: AsyncValue[State] = AsyncValue("working")
+        self.notice: str | None = None
+        self.title: str | None = None
+        self._on_change = on_change
+        self._busy_until = trio.current_time() + QUIET_SECONDS
+        self._echo_until = self._output_at = -math.inf
+        self._reported: Literal["working", "idle"] | None = None
+        self._wakeup = Wakeup()
+
+    def note_output(self, signals: list[Signal]) -> None:
+        now = self._output_at = trio.current_time()
+        # A program that redraws its idle screen would look busy, unless it has said otherwise.
+        if now > self._echo_until and self._reported != "idle":
+            self._busy_until = now + QUIET_SECONDS
+        for signal in signals:
+            self._obey(signal, now)
+        if self.state.value == "waiting" or signals:
+            self._settle(now)
+
+    def _obey(self, signal: Signal, now: float) -> None:
+        text = "".join(filter(str.isprintable, signal.text[:_LONGEST_TEXT])) or None
+        if signal.kind == "title":
+            if text != self.title:
+                self.title = text
+                self._on_change()
+        elif signal.kind == "attention":
+            # A bell that answers a key, as for a failed completion, is heard by whoever typed it.
+            if text or now > self._echo_until:
+                self.ask_for_attention(text or self.notice)
+        else:
+            if signal.kind == "working" and self._reported == "idle":
+                self.seen()  # it has got what it asked for
+            self._reported = None if signal.kind == "unknown" else signal.kind
+            self._busy_until = now if signal.kind == "idle" else now + QUIET_SECONDS
+            self._wakeup.notify()
+
+    def expect_echo(self) -> None:
+        """The output that follows at once is an echo or a redraw, not work."""
+        self._echo_until = trio.current_time() + _ECHO_SECONDS
+
+    def note_keys(self, keys: bytes) -> None:
+        self.seen()
+        if b"\r" not in keys and b"\n" not in keys:
+            self.expect_echo()
+            return
+        now = trio.current_time()
+        self._echo_until, self._busy_until = -math.inf, now + QUIET_SECONDS
+        if self._reported == "idle":  # whoever said so may be gone
+            self._reported = None
+        self._settle(now)
+
+    def ask_for_attention(self, notice: str | None = None) -> None:
+        if self.state.value != "exited" and (self.state.value, self.notice) != (
+            "attention",
+            notice,
+        ):
+            self.notice, self.state.value = notice, "attention"
+            self._on_change()
+
+    def seen(self) -> None:
+        if self.state.value == "attention":
+            self.notice = None
+            self._set(self._by_output(trio.current_time()))
+
+    def end(self) -> None:
+        self.notice = None
+        self._set("exited")
+
+    async def notice_quiet(self) -> None:
+        while True:
+            working = self.state.value == "working"
+            await self._wakeup.wait(self._working_until() if working else math.inf)
+            self._settle(trio.current_time())
+
+    def _working_until(self) -> float:
+        if self._reported == "working":
+            return self._output_at + _REPORTED_WORK_SECONDS
+        return self._busy_until
+
+    def _by_output(self, now: float) -> State:
+        return "working" if now < self._working_until() else "waiting"
+
+    def _settle(self, now: float) -> None:
+        if self.state.value in ("working", "waiting"):
+            self._set(self._by_output(now))
+
+    def _set(self, state: State) -> None:
+        if state != self.state.value:
+            self.state.value = state
+            self._wakeup.notify()
+            self._on_change()

@@ -1,0 +1,77 @@
+"""Spares the emulator the middle of a flood.
+
+Lines of coloured text change nothing but the pen and the rows, and need no answer. So they can
+wait, and those that would scroll out of the history before anyone looks need only their pen.
+"""
+
+import re
+from collections import deque
+from collections.abc import Callable
+
+from va.pty_runtime.screen.ghostty import Terminal
+
+_FLOOD_CHUNK_BYTES = 2048
+_MAX_WAITING_BYTES = 2 * 1024 * 1024
+_CHUNK_COST = 128
+_OTHER_SEQUENCE = re.compile(rb"\x1b(?!\[[0-;]*+[mK])")
+_OTHER_CONTROLS = b"\x07\x0e\x0f"  # the bell, and shifts of the character set
+_PEN = re.compile(rb"\x1b\[[0-;]*m")
+
+
+class Skimmer:
+    def __init__(self, terminal: Terminal, emulate: Callable[[bytes], None]) -> None:
+        self._terminal, self._emulate = terminal, emulate
+        self._waiting: deque[tuple[bytes, int]] = deque()  # each chunk with its count of lines
+        self._bytes = self._lines = 0
+        self._lines_needed: float | None = None
+
+    def defer(self, data: bytes) -> bool:
+        """Take `data` if it can wait. It must not end inside a character."""
+        if not self._waiting:
+            if len(data) < _FLOOD_CHUNK_BYTES or self._terminal.unfinished() != b"":
+                return False
+            self._lines_needed = None
+        if any(control in data for control in _OTHER_CONTROLS) or _OTHER_SEQUENCE.search(data):
+            return False
+        lines = data.count(b"\r\n")
+        self._waiting.append((data, lines))
+        self._bytes += len(data) + _CHUNK_COST
+        self._lines += lines
+        while self._oldest_would_scroll_away():
+            self._keep_pen_of(self._pop())
+        while self._bytes > _MAX_WAITING_BYTES:
+            self.catch_up_some()
+        return True
+
+    def catch_up_some(self) -> bool:
+        """Emulate one waiting chunk. Returns whether there was one."""
+        if not self._waiting:
+            return False
+        self._emulate(self._pop())
+        return True
+
+    def discard(self) -> None:
+        self._waiting.clear()
+
+    def _pop(self) -> bytes:
+        data, lines = self._waiting.popleft()
+        self._bytes -= len(data) + _CHUNK_COST
+        self._lines -= lines
+        return data
+
+    def _oldest_would_scroll_away(self) -> bool:
+        later_lines = self._lines - self._waiting[0][1]
+        if later_lines <= self._terminal.most_history_rows:
+            return False
+        if self._lines_needed is None:
+            # One screenful takes the cursor to the bottom and another takes its rows off the top.
+            self._lines_needed = self._terminal.most_history_rows + 2 * self._terminal.size.rows
+            if self._terminal.extra("scrolling_region"):  # then not every line scrolls
+                self._lines_needed = float("inf")
+        return later_lines > self._lines_needed
+
+    def _keep_pen_of(self, data: bytes) -> None:
+        if b"\x1b" in data:
+            reset = max(data.rfind(b"\x1b[0m"), 0)
+            reset = max(data.rfind(b"\x1b[m", reset), reset)
+            self._terminal.feed(b"".join(_PEN.findall(data, reset)))
