@@ -1,0 +1,58 @@
+"""The daemon's previews."""
+
+import re
+import secrets
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from va.errors import LimitReached, NotFound
+from va.previews.dev_server import DevServer
+from va.previews.document import Document
+from va.previews.gate import Gate
+
+MOST_PREVIEWS = 64
+
+
+class Preview:
+    def __init__(self, target: DevServer | Document, workspace: Path, title: str) -> None:
+        words = "-".join(re.findall("[a-z0-9]+", title.lower()))[:24].strip("-")
+        # Never used twice, so that no preview inherits another's storage or service worker.
+        self.slug = f"{words or 'preview'}-{secrets.token_hex(6)}"
+        self.target = target
+        self.workspace = workspace
+        self.title = title
+        self.created_at = int(time.time())
+        self.gate = Gate()
+
+
+class Catalog:
+    def __init__(self) -> None:
+        self._previews: dict[str, Preview] = {}
+
+    def __iter__(self) -> Iterator[Preview]:
+        return iter(self._previews.values())
+
+    def get(self, slug: str) -> Preview:
+        try:
+            return self._previews[slug]
+        except KeyError:
+            raise NotFound(f"there is no preview {slug!r}") from None
+
+    def add(self, target: DevServer | Document, workspace: Path, title: str) -> Preview:
+        if known := next((preview for preview in self if preview.target == target), None):
+            if known.workspace == workspace:
+                known.title = title
+                return known
+            self.remove(known)  # another project has the port now, and was never shared
+        if len(self._previews) >= MOST_PREVIEWS:
+            raise LimitReached(
+                f"there are already {MOST_PREVIEWS} previews; close some with `va preview delete`"
+            )
+        preview = Preview(target, workspace, title)
+        self._previews[preview.slug] = preview
+        return preview
+
+    def remove(self, preview: Preview) -> None:
+        del self._previews[preview.slug]
+        preview.gate.close()

@@ -1,0 +1,117 @@
+"""A Markdown file and the images it shows. Everything here blocks on the disk."""
+
+import html
+import itertools
+import os
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from va.errors import NotFound, VaError
+
+MAX_DOCUMENT_BYTES = 1 << 20
+MAX_IMAGE_BYTES = 16 << 20
+_SUFFIXES = (".md", ".markdown", ".mdx", ".mdc")
+_IMAGE_TYPES = {".svg": "image/svg+xml", ".jpg": "image/jpeg"} | {
+    f".{name}": f"image/{name}" for name in ("avif", "gif", "jpeg", "png", "webp")
+}
+_PAGE = """<!doctype html>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title}</title>
+<style>
+:root {{ color-scheme: light dark; font: 16px/1.6 system-ui, sans-serif }}
+body {{ max-width: 48rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }}
+h1, h2 {{ line-height: 1.25; padding-bottom: .3em; border-bottom: 1px solid #8884 }}
+code {{ font: .875em ui-monospace, monospace }}
+pre, :not(pre) > code {{ background: #8882; border-radius: 4px; padding: .15em .3em }}
+pre {{ padding: 1em; line-height: 1.4; overflow-x: auto }}
+blockquote {{ margin-left: 0; padding-left: 1em; border-left: 4px solid #8886 }}
+table {{ display: block; overflow-x: auto; border-collapse: collapse }}
+th, td {{ border: 1px solid #8886; padding: .3em .8em }}
+img {{ max-width: 100% }}
+</style>
+<main>
+{body}</main>
+"""
+
+
+@dataclass
+class Document:
+    workspace: Path  # with its links resolved
+    path: Path
+    _text: str = field(default="", compare=False)
+    _body: str = field(default="", compare=False)
+    _images: dict[str, str] = field(default_factory=dict, compare=False)  # sources by URL path
+
+    def read(self) -> str:
+        path = self._inside_workspace(self.path)
+        if path.suffix.lower() not in _SUFFIXES:
+            raise VaError(f"{path.name!r} is not a Markdown file ({', '.join(_SUFFIXES)})")
+        try:
+            return _read(path, MAX_DOCUMENT_BYTES).decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise VaError(f"{path.name!r} is not UTF-8 text; save it as UTF-8") from None
+
+    def page(self, title: str) -> bytes:
+        if (text := self.read()) != self._text:
+            self._body, self._images = _render(text)
+            self._text = text
+        return _PAGE.format(title=html.escape(title), body=self._body).encode(errors="replace")
+
+    def image(self, url_path: str) -> tuple[bytes, str]:
+        """An image that the page shows, and its media type."""
+        if (source := self._images.get(url_path)) is None:
+            raise NotFound("this preview holds one document and its images, and no other file")
+        # As on code hosts, a leading slash means the project's root.
+        start = self.workspace if source.startswith("/") else self.path.parent
+        path = self._inside_workspace(start / source.lstrip("/"))
+        if (media_type := _IMAGE_TYPES.get(path.suffix.lower())) is None:
+            raise VaError(f"{path.name!r} is not an image")
+        return _read(path, MAX_IMAGE_BYTES), media_type
+
+    def _inside_workspace(self, path: Path) -> Path:
+        # Checked at each read, since a file may become a link.
+        if "\0" in str(path):
+            raise VaError("a file name cannot hold a NUL character")
+        real = Path(os.path.realpath(path))
+        if not real.is_relative_to(self.workspace):
+            raise VaError(f"{path.name!r} is outside the workspace")
+        return real
+
+
+def _read(path: Path, limit: int) -> bytes:
+    if not os.path.isfile(path):
+        raise NotFound(f"there is no file {path.name!r}")
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise VaError(f"cannot read {path.name!r}: {error.strerror}") from None
+    if len(data) > limit:
+        raise VaError(f"{path.name!r} is larger than {limit >> 20} MiB")
+    return data
+
+
+def _render(text: str) -> tuple[str, dict[str, str]]:
+    from markdown_it import MarkdownIt
+
+    markdown = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+    tokens = markdown.parse(text)
+    images: dict[str, str] = {}
+    anchors: Counter[str] = Counter()
+    for opening, inline in itertools.pairwise(tokens):
+        children = inline.children or []
+        if opening.type == "heading_open":
+            words = "".join(child.content for child in children)
+            anchor = re.sub(r"[^\w -]", "", words.lower()).replace(" ", "-")
+            opening.attrs["id"] = f"{anchor}-{anchors[anchor]}" if anchors[anchor] else anchor
+            anchors[anchor] += 1
+        for image in (child for child in children if child.type == "image"):
+            source = str(image.attrs["src"])
+            if not re.match(r"[A-Za-z][A-Za-z0-9+.-]*:|//", source):
+                url_path = image.attrs["src"] = f"/images/{len(images)}"
+                images[url_path] = unquote(urlsplit(source).path)
+    return markdown.renderer.render(tokens, markdown.options, {}), images
