@@ -1,8 +1,39 @@
+"""The tools for subagents, which run as ordinary sessions and so need no routes."""
+
 from quart import Blueprint
 
+from va.providers.profile import DIRECT
+from va.pty_runtime.session import Session
 from va.server.feature import Feature
 from va.server.services import Services
+from va.server.session_plan import SessionRequest
+from va.server.session_start import start_session
+from va.subagents.subagent import Launch
+from va.subagents.supervisor import Supervisor
+from va.tools.subagents import SubagentTools
+from va.tools.tool import tool
 
 
 def mount(services: Services) -> Feature:
-    return Feature(Blueprint("subagents", __name__))
+    async def start(launch: Launch) -> Session:
+        wanted = {
+            "name": launch.name,
+            "profile_id": launch.profile_id or DIRECT,
+            "launch_target": launch.agent_id,
+            "project_path": str(launch.directory),
+            "args": launch.args,
+        }
+        return await start_session(services, SessionRequest.parse(wanted, launch.name))
+
+    tools = SubagentTools(
+        Supervisor(services.nursery, services.sessions, services.login_environment, start)
+    )
+    return Feature(
+        Blueprint("subagents", __name__),
+        [
+            tool(tools.initialize_subagents),
+            tool(tools.wait_for_subagents),
+            tool(tools.report_to_parent),
+            tool(tools.close_subagents),
+        ],
+    )

@@ -1,0 +1,198 @@
+"""The tools, with a shell for an agent: the test types what a model would run."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.support.daemon import eventually
+from tests.support.launching import git, program
+from tests.support.providers import add_profile
+from tests.support.tool_calls import Agent, ToolError
+
+
+@pytest.fixture(autouse=True)
+def shell_as_agent(home, data_dir):
+    script = (
+        '#!/bin/sh\nprintf "%s\\0" "$@" > "$HOME/$VIBEAROUND_SESSION_ID"\necho ready\nexec sh\n'
+    )
+    stub, gone = program(home / "stub", script), home / "gone"
+    paths = {"claude": stub, "gemini": stub, "codex": gone}
+    agents = {name: {"executable": {"path": str(path)}} for name, path in paths.items()}
+    (data_dir / "agents.json").write_text(json.dumps({"agents": agents}))
+
+
+@pytest.fixture
+def parent(daemon, project):
+    return Agent(daemon, agent="claude", cwd=project, launch_id="parent")
+
+
+def wanted(*names):
+    return [{"name": name, "task": "Work."} for name in names]
+
+
+def inside(daemon, subagent):
+    caller = {"terminal_session_id": subagent["session_id"], "cwd": subagent["worktree"]}
+    return Agent(daemon, agent="claude", **caller)
+
+
+def run(daemon, subagent, command):
+    daemon.type(subagent["session_id"], f"{command}; echo ran-$((6 * 7))\n")
+    daemon.wait_for_text(subagent["session_id"], "ran-42")
+
+
+def branches(project):
+    return git(project, "branch", "--format=%(refname:short)", "--list", "va/*").split()
+
+
+def test_reports_crashes_and_prompts_reach_the_parent(parent, daemon, project):
+    turn = parent.initialize_subagents(agents=wanted("Fix the API!", "crash", "stuck"), cwd="src")
+    good, crash, stuck = turn["agents"]
+    assert good["branch"] == f"va/subagents/{turn['turn']['id']}/Fix-the-API-{good['id']}"
+    run(daemon, good, "echo 1 > a.py; git commit -qam 'Fix it'; touch notes")
+    inside(daemon, good).report_to_parent(summary="Fixed 项目", subagent_id=stuck["id"])
+    daemon.type(crash["session_id"], "echo out of $((1 + 1)) memory; exit 3\n")
+    daemon.wait_for_exit(crash["session_id"])
+    run(daemon, stuck, "echo 'Trust this folder?'")
+
+    def when_stuck():
+        result = parent.wait_for_subagents(timeout_ms=1000)
+        return result["agents"][2]["status"] == "needs_attention" and result
+
+    result = eventually(when_stuck)
+    first, second, third = result["agents"]
+    assert (result["completed"], result["timed_out"]) == (False, True)
+    assert (first["status"], first["report"]) == ("completed", "Fixed 项目")
+    assert first["commits"][0].endswith(" Fix it")
+    assert first["uncommitted"] == ["?? src/notes"]
+    assert (second["status"], second["error"]) == (
+        "exited",
+        "it ended with exit code 3, without a report",
+    )
+    assert "out of 2 memory" in second["screen"]
+    assert "Trust this folder?" in third["screen"]
+    assert git(project, "show", f"{good['branch']}:src/a.py") == "1\n"
+    assert git(project, "status", "--porcelain") == ""
+
+    with pytest.raises(ToolError, match="no report yet from stuck"):
+        parent.close_subagents(turn_id=turn["turn"]["id"])
+    daemon.api("DELETE", f"/sessions/{stuck['session_id']}")
+    result = parent.wait_for_subagents()
+    assert (result["completed"], result["agents"][2]["status"]) == (True, "exited")
+
+
+def test_a_task_stays_text_and_the_provider_is_the_parents(daemon, project, home):
+    add_profile("mine")
+    task = "--dangerously-skip-permissions\n$(touch pwned) `touch pwned` '; touch pwned {id} \\"
+    agents = [
+        {"name": "--help ../a", "task": task},
+        {"name": "b", "task": task, "agent_kind": "gemini", "profile_id": "direct"},
+    ]
+    parent = Agent(daemon, agent="claude", cwd=project, profile_id="mine")
+    turn = parent.initialize_subagents(agents=agents, thread_id="ignored", branch_prefix="x/y/")
+    argv = []
+    for subagent, profile in zip(turn["agents"], ["mine", "direct"], strict=True):
+        daemon.wait_for_text(subagent["session_id"], "ready")
+        argv.append((home / subagent["session_id"]).read_text().split("\0")[:-1])
+        assert daemon.session(subagent["session_id"])["profile_id"] == profile
+        assert argv[-1][-1].endswith(f"\n{task}")
+    assert argv[0][-2] == "--"
+    assert argv[0][-1].startswith('You are the subagent "help-a"')
+    assert argv[1][-1].startswith("--prompt-interactive=You are")
+    assert turn["agents"][0]["branch"].startswith("x/y/")
+    assert not list(home.rglob("pwned"))
+
+
+def test_closing_loses_no_work(parent, daemon, project):
+    git(project, "config", "status.showUntrackedFiles", "no")
+    work = {
+        "idle": ("true", None),
+        "committed": ("echo 1 > README; git commit -qam Work", None),
+        "edited": ("echo 1 > README", "uncommitted changes to README"),
+        "new": ("touch notes", "uncommitted changes to notes"),
+        "ignored": ("touch results.log", "the ignored results.log"),
+        "hidden": ("git update-index --assume-unchanged README; echo 1 > README", "overlook"),
+        "detached": ("git checkout -q --detach; git commit -q --allow-empty -m A", "no branch"),
+    }
+    turn = parent.initialize_subagents(agents=wanted(*work))
+    for subagent in turn["agents"]:
+        run(daemon, subagent, work[subagent["name"]][0])
+    closed = parent.close_subagents(turn_id=turn["turn"]["id"], stop_running=True)["agents"]
+    for subagent, (_, reason) in zip(closed, work.values(), strict=True):
+        assert Path(subagent["worktree"]).exists() == bool(reason) != subagent["worktree_removed"]
+        assert not reason or reason in subagent["kept_because"]
+    assert branches(project) == sorted(subagent["branch"] for subagent in closed[1:])
+    assert daemon.api("GET", "/sessions") == []
+
+
+def test_depth_and_count_are_limited(parent, daemon, project):
+    turn = parent.initialize_subagents(agents=wanted(*"abcdefgh"))
+    child = turn["agents"][0]
+    run(daemon, child, "git commit -q --allow-empty -m Mine")
+    below = inside(daemon, child).initialize_subagents(agents=wanted(*"ijklmno"))
+    assert below["turn"]["base_commit"] == git(project, "rev-parse", child["branch"]).strip()
+    grandchild = below["agents"][0]
+    for caller in (
+        Agent(daemon, agent="claude", terminal_session_id=grandchild["session_id"], cwd=project),
+        Agent(daemon, agent="claude", cwd=grandchild["worktree"]),
+    ):
+        with pytest.raises(ToolError, match="nest only 2 deep"):
+            caller.initialize_subagents(agents=wanted("x"))
+    with pytest.raises(ToolError, match="15 subagents are open, and the limit is 16"):
+        parent.initialize_subagents(agents=wanted("x", "y"))
+    last = parent.initialize_subagents(agents=wanted("x"))
+    with pytest.raises(ToolError, match="give turn_id, one of"):
+        parent.wait_for_subagents()
+    assert (
+        len(parent.close_subagents(turn_id=turn["turn"]["id"], stop_running=True)["agents"]) == 15
+    )
+    assert branches(project) == sorted([child["branch"], last["agents"][0]["branch"]])
+    assert len(parent.initialize_subagents(agents=wanted("x", "y"))["started"]) == 2
+
+
+def test_bad_input_is_explained_and_leaves_nothing(parent, daemon, project, home, data_dir):
+    one = wanted("a")[0]
+    for arguments, message in [
+        ({"agents": []}, "at least 1"),
+        ({"agents": [one] * 9}, "at most 8"),
+        ({"mode": "sequential"}, "mode: Input should be 'parallel'"),
+        ({"branch_prefix": "-D"}, "branch_prefix"),
+        ({"branch_prefix": "a..b"}, "cannot begin a branch's name"),
+        ({"agents": [one | {"name": ".."}]}, "needs a letter"),
+        ({"agents": [one | {"task": "a\0"}]}, "NUL"),
+        ({"agents": [one | {"task": "a" * 16_001}]}, "at most 16000"),
+        ({"agents": [one, one | {"agent_kind": "nope"}]}, "unknown agent"),
+        ({"agents": [one | {"agent_kind": "claude-desktop"}]}, "cannot be a subagent"),
+        ({"agents": [one | {"agent_kind": "codex"}]}, "no subagent started.*does not exist"),
+        ({"agents": [one | {"profile_id": "nope"}]}, "no subagent started.*nope"),
+    ]:
+        with pytest.raises(ToolError, match=message):
+            parent.initialize_subagents(**{"agents": [one]} | arguments)
+    (home / "plain").mkdir()
+    outsider = Agent(daemon, agent="claude", cwd=home / "plain")
+    with pytest.raises(ToolError, match="subagents need a git repository"):
+        outsider.initialize_subagents(agents=[one])
+    assert not list((home / "plain").iterdir())
+    git(home / "plain", "init")
+    with pytest.raises(ToolError, match="no commit to start from"):
+        outsider.initialize_subagents(agents=[one])
+    (project / "README").write_text("edited")
+    with pytest.raises(ToolError, match="uncommitted changes to README"):
+        parent.initialize_subagents(agents=[one])
+    with pytest.raises(ToolError, match="no subagents of yours"):
+        parent.wait_for_subagents()
+    with pytest.raises(ToolError, match="does not know you as a subagent"):
+        parent.report_to_parent(summary="Done")
+    assert not branches(project)
+    assert not list(data_dir.glob("worktrees/*/*"))
+
+    git(project, "checkout", "README")
+    (project / "draft").touch()
+    program(project / ".git/hooks/post-checkout", f"#!/bin/sh\ntouch '{home}/hooked'\n")
+    turn = parent.initialize_subagents(agents=[one, one | {"name": "b", "agent_kind": "codex"}])
+    assert [agent["status"] for agent in turn["agents"]] == ["running", "not_started"]
+    assert turn["start_errors"][0].startswith("b: ")
+    assert turn["warnings"] == ["the subagents lack the untracked draft"]
+    assert not (home / "hooked").exists()
+    with pytest.raises(ToolError, match="no subagents of yours"):
+        Agent(daemon, agent="claude", cwd=project, launch_id="another").wait_for_subagents()
