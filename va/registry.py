@@ -20,6 +20,7 @@ class McpConfig(Schema):
     new_file: dict[str, Any] = {}  # what the agent would itself add to a new file
     # How the entry is passed when the file cannot hold it.
     at_launch: Literal["mcp-config", "codex-config", "opencode-env", "pi-extension"] | None = None
+    wait_args: list[str] = []  # make the first turn wait for a server that is still starting
 
 
 class Agent(Schema):
