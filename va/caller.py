@@ -30,12 +30,13 @@ class Caller(NamedTuple):
     launch_id: str | None = None
     profile_id: str | None = None
     launch_target: str | None = None
+    pid: str | None = None  # the agent's process
 
     @classmethod
     def of_this_process(cls, agent: str | None) -> "Caller":
         known = {field: os.environ.get(name) for field, name in VARIABLES.items()}
         session = os.environ.get(AGENT_SESSION_VARIABLES.get(agent or "", ""))
-        return cls(agent, os.getcwd(), session, **known)
+        return cls(agent, os.getcwd(), session, **known, pid=str(os.getppid()))
 
     @classmethod
     def from_header(cls, header: str) -> "Caller":

@@ -1,12 +1,19 @@
 """The agents that va knows, from `resources/agents.json`."""
 
 import functools
+import re
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from va.errors import VaError
 from va.files import read_json_object
 from va.paths import RESOURCES
 from va.schema import Schema
+
+# Options that choose a conversation themselves. A false match only costs the preset id.
+_CHOOSES_SESSION = re.compile(
+    r"--[a-z-]*(resume|continue|session|fork|from-pr|teleport|remote|cloud)|-[a-zA-Z]*[cr]"
+)
 
 
 class McpConfig(Schema):
@@ -30,6 +37,9 @@ class Agent(Schema):
     aliases: list[str] = []
     command: list[str] = []  # empty for a desktop app
     resume_args: list[str] | None = None  # replace the command's arguments; "{id}" is filled in
+    preset_flag: str | None = None  # gives a new conversation an id of va's choosing
+    home_variables: list[str] = []  # these move its store of conversations
+    restored_options: str = ""  # what a restored session keeps; "=" marks one that takes a value
     desktop_app: str | None = None
     companion: str | None = None  # the CLI whose project files a desktop app reads
     launch_args: list[str] = []  # added by va-launch, as is launch_env
@@ -51,6 +61,26 @@ class Agent(Schema):
         if not resume_id or resume_id.startswith("-"):
             raise VaError(f"{resume_id!r} is not a session id")
         return [self.command[0], *(resume_id if arg == "{id}" else arg for arg in self.resume_args)]
+
+    def preset(self, args: Sequence[str]) -> tuple[str | None, list[str]]:
+        """An id for the conversation that a launch with `args` begins, and the flags to set it."""
+        import uuid
+
+        if self.preset_flag is None or any(map(_CHOOSES_SESSION.match, args)):
+            return None, []
+        session_id = str(uuid.uuid4())
+        return session_id, [self.preset_flag, session_id]
+
+    def options_to_restore(self, args: Sequence[str]) -> list[str]:
+        """Only known options: anything else could be a prompt, which must not be sent twice."""
+        known, kept, rest = self.restored_options.split(), [], iter(args)
+        for arg in iter(lambda: next(rest, "--"), "--"):
+            name, equals, _ = arg.partition("=")
+            if f"{name}=" in known:
+                kept += [arg] if equals else [arg, next(rest, "")]
+            elif arg in known:
+                kept.append(arg)
+        return kept
 
 
 @functools.cache

@@ -7,19 +7,24 @@ from va.errors import VaError
 from va.executables import remember_executable
 from va.settings import Settings
 from va_launch_bin.daemon_probe import daemon_is_up
+from va_launch_bin.log_entry import logged
 from va_launch_bin.plan import Plan
 from va_launch_bin.report import report, warn
 from va_launch_bin.spawn import open_window, run_here, write_script
 
 
 def launch(plan: Plan, settings: Settings, *, as_json: bool) -> None:
-    # Neither the cache nor the integrations are worth a failed launch.
+    # Neither the cache, the integrations nor the log are worth a failed launch.
     try:
         plan = _with_integrations(plan, settings)
         if plan.command.scanned:
             remember_executable(plan.agent, plan.command.scanned)
     except VaError as error:
         plan.warnings.append(str(error))
+    try:
+        plan = logged(plan)
+    except VaError as error:
+        plan.warnings.append(f"va will not know this conversation's provider: {error}")
     warn(plan)
 
     script = write_script(plan)

@@ -1,8 +1,119 @@
-from quart import Blueprint
+"""The routes and tools for agents' own conversations, restoring sessions, and handover."""
 
+from typing import Any
+
+import trio
+from quart import Blueprint, request
+
+from va.launch.conversations.archive import set_archived
+from va.launch.conversations.listing import Query, list_conversations, store_of
+from va.launch_log import read_log
+from va.schema import Schema
 from va.server.feature import Feature
+from va.server.messages import describe_session
+from va.server.rest import request_body
 from va.server.services import Services
+from va.server.session_memory import SessionMemory, follow_conversations
+from va.server.session_plan import SessionName, SessionRequest, Text
+from va.server.session_start import start_session
+from va.tools.handover import Handovers
+from va.tools.session import session_tools
+
+
+class _Chosen(Schema):
+    ids: list[str] | None = None
+
+
+class _InWorkspace(Schema):
+    workspace_path: Text | None = None
+
+
+class _Pickup(Schema):
+    code: str
+    open: bool = True
+    name: SessionName | None = None
+    profile_id: str | None = None
+    theme: str | None = None
+    cols: int | None = None
+    rows: int | None = None
 
 
 def mount(services: Services) -> Feature:
-    return Feature(Blueprint("conversations", __name__))
+    routes, handovers = Blueprint("conversations", __name__), Handovers()
+    _add_listing(routes, services)
+    _add_restore(routes, services)
+    _add_pickup(routes, services, handovers)
+    return Feature(routes, session_tools(services.login_environment.variables, handovers))
+
+
+def _add_listing(routes: Blueprint, services: Services) -> None:
+    one_scan = trio.CapacityLimiter(1)
+
+    async def listing(query: Query) -> list[dict[str, Any]]:
+        env = await services.login_environment.variables()
+        running = [session.id for session in services.sessions if session.exit.value is None]
+        return await trio.to_thread.run_sync(
+            list_conversations, env, query, running, limiter=one_scan, abandon_on_cancel=True
+        )
+
+    @routes.post("/launch-sessions")
+    async def of_all() -> list[dict[str, Any]]:
+        return await listing(await request_body(Query))
+
+    @routes.get("/agents/<agent>/launch-sessions")
+    async def of_one(agent: str) -> list[dict[str, Any]]:
+        workspaces = list(filter(None, request.args.getlist("workspace_path")))
+        fields = {**request.args.to_dict(), "agent_ids": [agent], "workspace_paths": workspaces}
+        return await listing(Query.parse(fields, "the query"))
+
+    @routes.post("/agents/<agent>/launch-sessions/<session_id>/<any(archive, unarchive):action>")
+    async def archive(agent: str, session_id: str, action: str) -> tuple[str, int]:
+        workspace = (await request_body(_InWorkspace)).workspace_path
+        env = await services.login_environment.variables()
+        await trio.to_thread.run_sync(
+            set_archived, env, store_of(agent), session_id, workspace, action == "archive"
+        )
+        return "", 204
+
+
+def _add_restore(routes: Blueprint, services: Services) -> None:
+    memory = SessionMemory(services)
+    services.nursery.start_soon(memory.run)
+    services.nursery.start_soon(follow_conversations, services)
+
+    @routes.get("/closed-sessions")
+    async def closed() -> list[dict[str, Any]]:
+        sessions = await memory.closed()
+        launches = (await trio.to_thread.run_sync(read_log)).launches if sessions else {}
+        return [
+            saved.model_dump()
+            | {"resume_session_id": launches[saved.id].session_id if saved.id in launches else None}
+            for saved in sessions
+        ]
+
+    @routes.post("/closed-sessions/restore")
+    async def restore() -> dict[str, Any]:
+        return await memory.reopen((await request_body(_Chosen)).ids)
+
+    @routes.post("/closed-sessions/forget")
+    async def forget() -> dict[str, Any]:
+        return {"forgotten": await memory.forget((await request_body(_Chosen)).ids)}
+
+
+def _add_pickup(routes: Blueprint, services: Services, handovers: Handovers) -> None:
+    @routes.post("/pickup")
+    async def pickup() -> dict[str, Any]:
+        asked, session = await request_body(_Pickup), None
+        with handovers.redeeming(asked.code) as handover:
+            profile_id = asked.profile_id or handover.profile_id
+            if asked.open:
+                fields = asked.model_dump(include={"name", "theme", "cols", "rows"}) | {
+                    "profile_id": profile_id,
+                    "launch_target" if profile_id else "tool": handover.agent_id,
+                    "resume_session_id": handover.session_id,
+                    "project_path": handover.workspace,
+                    "env": handover.env,
+                }
+                wanted = SessionRequest.parse(fields, "the request body")
+                session = describe_session(await start_session(services, wanted))
+        return handover._asdict() | {"profile_id": profile_id, "session": session}

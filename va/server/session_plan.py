@@ -15,6 +15,7 @@ from va.endpoint import local_url
 from va.errors import VaError
 from va.executables import find_executable, run_command
 from va.files import private_directory
+from va.launch.conversations.listing import origin_of
 from va.launch.prep import Prep, prepare
 from va.paths import existing_directory
 from va.providers.profile import DIRECT
@@ -94,6 +95,7 @@ class SessionRequest(Schema):
 @dataclass(frozen=True, kw_only=True)
 class PlannedSession(SessionSpec):
     request: SessionRequest
+    conversation_id: str | None = None  # resumed or preset
     prep: Prep | None = None  # committed; to be released when the session ends
 
 
@@ -102,12 +104,18 @@ def plan_session(
 ) -> PlannedSession:
     """Blocks on the disk. `port` is the daemon's."""
     agent = None if request.agent_name is None else find_agent(request.agent_name)
+    if agent is not None and request.resume_session_id is not None:
+        request = _as_it_ran(request, agent, request.resume_session_id, login_env)
     cwd = str(_directory(request.project_path, settings, for_agent=agent is not None))
     theme = THEMES.get(request.theme or "")
     env = child_environment(login_env, cwd, theme, request.env or {})
-    prep = None
+    prep, conversation_id = None, request.resume_session_id
     if agent is not None:
-        command, prep = _agent_command(agent, request, settings, Path(cwd), env, port)
+        args = agent.argv(conversation_id)[1:]
+        if conversation_id is None:
+            conversation_id, preset_args = agent.preset(request.args)
+            args += preset_args
+        command, prep = _agent_command(agent, args, request, settings, Path(cwd), env, port)
     else:
         argv = request.command or login_shell(login_env)
         if request.tmux_session is not None:
@@ -127,12 +135,26 @@ def plan_session(
         profile_label=prep.profile.label if prep else None,
         launch_target=agent.id if agent and request.launch_target else None,
         request=request,
+        conversation_id=conversation_id,
         prep=prep,
     )
 
 
+def _as_it_ran(
+    request: SessionRequest, agent: Agent, session_id: str, login_env: Mapping[str, str]
+) -> SessionRequest:
+    """A resumed conversation keeps its directory and provider, unless others are asked for."""
+    env = {**login_env, **(request.env or {})}
+    origin = origin_of(env, agent, session_id, request.profile_id)
+    changes = {"project_path": request.project_path or origin.workspace}
+    if origin.profile_id not in (None, DIRECT):
+        changes |= {"tool": None, "profile_id": origin.profile_id, "launch_target": agent.id}
+    return request.model_copy(update=changes)
+
+
 def _agent_command(
     agent: Agent,
+    args: list[str],
     request: SessionRequest,
     settings: Settings,
     workspace: Path,
@@ -140,10 +162,15 @@ def _agent_command(
     port: int,
 ) -> tuple[Command, Prep | None]:
     """The agent as `va launch` would run it: the same program, provider, tools and skills."""
-    args, prep = agent.argv(request.resume_session_id)[1:], None
+    prep = None
     if request.profile_id is not None and request.profile_id != DIRECT:
         prep = prepare(
-            request.profile_id, agent, daemon_url=local_url(port), workspace=workspace, environ=env
+            request.profile_id,
+            agent,
+            daemon_url=local_url(port),
+            workspace=workspace,
+            environ=env,
+            user_args=request.args,
         )
         args, env = args + prep.args, env | prep.env
     search_path = env.get("PATH", os.defpath)

@@ -1,14 +1,19 @@
 """Starts a session from a request. Its bridge key and overlay files last as long as it does."""
 
 import logging
+import os
+import time
+from collections.abc import Callable
 
 import trio
 
+from va import launch_log
 from va.errors import VaError
-from va.launch.prep import Prep
+from va.providers.profile import DIRECT
 from va.pty_runtime.session import Session
+from va.registry import find_agent
 from va.server.services import Services
-from va.server.session_plan import SessionRequest, plan_session
+from va.server.session_plan import SHELL_TOOL, PlannedSession, SessionRequest, plan_session
 
 logger = logging.getLogger(__name__)
 
@@ -19,22 +24,45 @@ async def start_session(services: Services, wanted: SessionRequest) -> Session:
     spec = await trio.to_thread.run_sync(
         plan_session, wanted, services.settings.current, login_env, services.port
     )
-    session = None
+    session, started = None, time.time()
     try:
         session = await services.sessions.create(spec)
+        if spec.tool != SHELL_TOOL:
+            await _without_fail(_log_start, session.id, spec, started)
         return session
     finally:
-        if spec.prep is not None:
-            services.nursery.start_soon(_release_after, session, spec.prep)
+        if spec.tool != SHELL_TOOL:
+            services.nursery.start_soon(_clean_up_after, session, spec)
 
 
-async def _release_after(session: Session | None, prep: Prep) -> None:
+def _log_start(session_id: str, spec: PlannedSession, started: float) -> None:
+    launch = launch_log.Launch(
+        id=session_id,
+        agent=spec.tool,
+        workspace=os.path.realpath(spec.command.cwd),
+        profile_id=spec.profile_id or DIRECT,
+        started=started,
+        in_daemon=True,
+        homes=launch_log.homes_in(spec.command.env, find_agent(spec.tool)),
+        session_id=spec.conversation_id,
+    )
+    launch_log.record_start(launch)
+
+
+async def _clean_up_after(session: Session | None, spec: PlannedSession) -> None:
     try:
         if session is not None:
             await session.gone.wait()
     finally:  # the daemon's stop ends the session too
-        with trio.CancelScope(shield=True):
-            try:
-                await trio.to_thread.run_sync(prep.release)
-            except VaError as error:
-                logger.warning("%s", error)
+        if spec.prep is not None:
+            await _without_fail(spec.prep.release)
+        if session is not None:
+            await _without_fail(lambda: launch_log.record(session.id, ended=time.time()))
+
+
+async def _without_fail(job: Callable[..., None], *args: object) -> None:
+    with trio.CancelScope(shield=True):
+        try:
+            await trio.to_thread.run_sync(job, *args)
+        except VaError as error:
+            logger.warning("%s", error)

@@ -1,6 +1,5 @@
-"""The MCP tools. To add one, write a `@tool` function in a module here and list it below."""
+"""The MCP tools. Those that keep no state are listed here; the rest come with a `Feature`."""
 
-from va.tools.session import get_session_id
 from va.tools.workspace import register_workspace
 
-TOOLS = (get_session_id, register_workspace)
+TOOLS = (register_workspace,)

@@ -1,33 +1,66 @@
+"""The tools that tell an agent's conversation, and hand it over."""
+
+from collections.abc import Awaitable, Callable
+
+import trio
 from pydantic import Field
 
 from va.errors import VaError
-from va.schema import Schema
-from va.tools.tool import Call, tool
+from va.launch.conversations.formats import Env
+from va.tools.handover import LIFE_SECONDS, Handover, Handovers
+from va.tools.identity import CannotTell, Identity, Whose, identify
+from va.tools.tool import Call, Tool, tool
+
+_INFERRED = "va chose it as the only conversation here that was active in the last 10 minutes."
 
 
-class GetSessionId(Schema):
-    session_id: str | None = Field(default=None, description="Your session id, if you know it.")
+class PrepareHandover(Whose):
+    profile_id: str | None = Field(
+        default=None, description="Only if the user wants to go on with another provider profile."
+    )
 
 
-def agent_session_id(call: Call, stated: str | None = None) -> str | None:
-    """The id that the calling agent resumes by.
+def session_tools(login_env: Callable[[], Awaitable[Env]], handovers: Handovers) -> list[Tool]:
+    async def identity(call: Call, said: Whose) -> Identity:
+        try:
+            return await trio.to_thread.run_sync(identify, call, said, await login_env())
+        except CannotTell as reason:
+            raise CannotTell(f"va cannot tell which conversation is yours: {reason}") from None
 
-    Codex sends it with each call. The relay's environment comes last, since it dates from the
-    agent's start and the user may have switched sessions.
-    """
-    turn = call.meta.get("x-codex-turn-metadata")
-    sent = turn.get("thread_id") if isinstance(turn, dict) else None
-    found = (call.meta.get("threadId"), sent, stated, call.caller.agent_session_id)
-    return next((item for item in found if item and isinstance(item, str)), None)
+    @tool
+    async def get_session_id(call: Call, arguments: Whose) -> str:
+        """Get the id of the session that you are running in."""
+        try:
+            found = await identity(call, arguments)
+        except CannotTell as error:
+            caller = call.caller
+            for id, kind in (caller.terminal_session_id, "terminal"), (caller.launch_id, "launch"):
+                if id:
+                    return f"{id}\nThis is va's id for your {kind}, not one to resume by. {error}"
+            raise
+        return f"{found.session_id}\n{_INFERRED}" if found.inferred else found.session_id
 
+    @tool
+    async def prepare_handover(call: Call, arguments: PrepareHandover) -> str:
+        """Get a one-time code that continues this conversation in a browser tab or a terminal."""
+        found = await identity(call, arguments)
+        saved = found.conversation
+        if saved is None:
+            raise VaError(
+                f"va finds no saved conversation {found.session_id!r}. If the agent keeps them in "
+                "a home of its own, that variable must be set in the user's login shell"
+            )
+        profile_id = arguments.profile_id or found.profile_id
+        code = handovers.issue(
+            Handover(saved.agent, saved.id, saved.label, saved.workspace, profile_id, found.homes)
+        )
+        lines = [
+            f"va pickup {code}",
+            f'This continues "{saved.label}" ({saved.agent} session {saved.id}).',
+            *([_INFERRED] if found.inferred else []),
+            f"The user can run that command, or enter {code} in va's dashboard, once within "
+            f"{LIFE_SECONDS} seconds. They should quit this agent first.",
+        ]
+        return "\n".join(lines)
 
-@tool
-async def get_session_id(call: Call, arguments: GetSessionId) -> str:
-    """Get the id of the session that you are running in."""
-    if found := agent_session_id(call, arguments.session_id):
-        return found
-    caller = call.caller
-    for found, kind in (caller.terminal_session_id, "terminal"), (caller.launch_id, "launch"):
-        if found:
-            return f"{found}\nThis is va's id for your {kind}; your own session id is unknown."
-    raise VaError("this agent does not tell its session id; pass it as session_id if you know it")
+    return [get_session_id, prepare_handover]

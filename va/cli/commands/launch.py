@@ -4,7 +4,7 @@ import argparse
 import json
 from typing import Any
 
-from va.cli import launcher
+from va.cli import conversations, launcher
 from va.cli.invocation import Invocation, table
 from va.cli.parsing import Commands, add_global_flags
 from va.errors import VaError
@@ -36,6 +36,7 @@ def register(commands: Commands) -> None:
     add_form("list", "list the saved launch profiles").set_defaults(
         run=list_saved, takes_rest=False
     )
+    conversations.register(add_form)
 
 
 def _add_launch_flags(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +45,7 @@ def _add_launch_flags(parser: argparse.ArgumentParser) -> None:
     flags.add_argument("--provider", metavar="ID", help="a provider profile, or `direct`")
     flags.add_argument("--workspace", metavar="DIR", help="default: the current directory")
     flags.add_argument("--terminal", metavar="ID", help="a terminal's id; `current` runs it here")
-    flags.add_argument("--resume", metavar="ID", help="resume the agent's session")
+    flags.add_argument("--resume", metavar="ID", help="resume it where it ran, on its provider")
     flags.add_argument("--save", metavar="NAME", help="also save this as a launch profile")
     flags.add_argument("--force", action="store_true", help="let --save replace a profile")
     flags.add_argument("--dry-run", action="store_true", help="check and print the plan only")
@@ -73,6 +74,8 @@ def launch_agent(invocation: Invocation) -> int:
     if args.profile is not None or args.profile_path is not None:
         raise VaError("name an agent or a launch profile, not both; for a model, use --provider")
     agent = _agents()[args.form]
+    if "resume" in args:
+        conversations.default_to_origin(args, agent["id"])
     fields = {
         "agent": agent["id"],
         "workspace": str(user_path(args.workspace)) if "workspace" in args else None,

@@ -1,5 +1,66 @@
+"""`va pickup`: continue the conversation that an agent handed over."""
+
+import os
+import shlex
+import sys
+from typing import Any
+
+from va.cli.addressing import label
+from va.cli.invocation import Invocation, printable
 from va.cli.parsing import Commands
+from va.errors import VaError
 
 
 def register(commands: Commands) -> None:
-    pass
+    parser = commands.add("pickup", pickup, "continue a conversation that an agent handed over")
+    add = parser.add_argument
+    add("code", metavar="CODE", help="from the agent's prepare_handover tool")
+    add("--provider", metavar="ID", help="default: the one that it ran on")
+    add("--name", help="a name for the session")
+    where = parser.add_mutually_exclusive_group().add_argument
+    where("--attach", action="store_true", help="attach to the new session at once")
+    where(
+        "--terminal", metavar="ID", help="a native terminal, not a session; `current` is this one"
+    )
+
+
+def pickup(invocation: Invocation) -> int:
+    args = invocation.args
+    if args.terminal and (args.name or not invocation.wants_local_daemon):
+        raise VaError("--terminal goes with neither --name nor a daemon named by flag or variable")
+    if args.attach and invocation.json:
+        raise VaError("attaching has no --json output")
+    body = {"code": args.code, "name": args.name, "profile_id": args.provider}
+    reply = invocation.endpoint.request(
+        "POST", "/pickup", body | {"open": not args.terminal}, timeout=90
+    )
+    if args.terminal:
+        return _launch(invocation, reply)
+    session = reply["session"]
+    if args.attach:
+        from va.cli.attach.client import attach_here
+
+        return attach_here(invocation.endpoint, session["session_id"], label(session))
+    attach = shlex.join(["va", "session", "attach", label(session)])
+    text = f'"{printable(reply["title"])}" is open in the dashboard. To show it here: {attach}'
+    invocation.show(reply, text)
+    return 0
+
+
+def _launch(invocation: Invocation, handover: dict[str, Any]) -> int:
+    from va.cli.main import run
+
+    command = ["launch", handover["agent_id"], f"--resume={handover['session_id']}"]
+    command += [f"--workspace={handover['workspace']}"]
+    command += [f"--provider={handover['profile_id']}"] if handover["profile_id"] else []
+    os.environ.update(handover["env"])
+    code = 2
+    try:
+        code = run(
+            [*command, f"--terminal={invocation.args.terminal}", *["--json"] * invocation.json]
+        )
+        return code
+    finally:
+        if code == 2:
+            again = printable(shlex.join(["va", *command]))
+            print(f"The code is used up. To try again: {again}", file=sys.stderr)

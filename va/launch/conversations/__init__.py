@@ -1,0 +1,12 @@
+"""The conversations that agents keep in their own stores. All of it blocks on the disk.
+
+conversation  what va knows of one
+transcript    reading the ends of a JSON Lines file
+formats       each agent's transcripts
+databases     the SQLite stores of Codex and opencode
+workspaces    the workspace behind a folder's hashed or flattened name
+catalog       all stores as one list, newest first
+archive       which ones the user has hidden
+listing       the list as clients see it, and how to resume one
+running       which one a running agent is in
+"""

@@ -1,0 +1,156 @@
+"""Remembers what is open, so that the daemon's next run can reopen it."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+import trio
+
+from va import launch_log
+from va.errors import NotFound, VaError
+from va.launch.conversations.running import begun_by, shown_by_process
+from va.pty_runtime.session import Session
+from va.server import saved_sessions
+from va.server.messages import describe_session
+from va.server.saved_sessions import SavedSession
+from va.server.services import Services
+from va.server.session_plan import SHELL_TOOL, PlannedSession
+from va.server.session_start import start_session
+
+_BATCH_SECONDS = 0.1
+_LOOK_SECONDS = 3.0
+# As the machine shuts down, HUP, KILL or TERM may reach the children before the daemon.
+_ENDED_FROM_OUTSIDE = (129, 137, 143)
+
+logger = logging.getLogger(__name__)
+
+
+class SessionMemory:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._open: dict[str, SavedSession] = {}
+        self._closed: list[SavedSession] = []
+        self._written: tuple[list[SavedSession], list[SavedSession]] = [], []
+        self._finished: set[str] = set()
+        self._loaded = trio.Event()
+        self._writing = trio.Lock()
+        self._reopening = trio.Lock()
+
+    async def run(self) -> None:
+        sessions = self._services.sessions
+        with trio.CancelScope(shield=True):
+            self._closed = await _contained(saved_sessions.load_closed) or []
+        self._written = [], list(self._closed)
+        self._loaded.set()
+        try:
+            while True:
+                seen = sessions.changes.value
+                await trio.lowlevel.checkpoint_if_cancelled()
+                self._finished = {session.id for session in sessions if _is_finished(session)}
+                await self._write()
+                await trio.sleep(_BATCH_SECONDS)
+                await sessions.changes.wait_value(seen.__ne__)
+        finally:
+            await self._write()
+
+    async def _write(self) -> None:
+        with trio.CancelScope(shield=True):
+            async with self._writing:
+                self._open = {
+                    session.id: self._saved(session, session.spec)
+                    for session in self._services.sessions
+                    if isinstance(session.spec, PlannedSession) and session.id not in self._finished
+                }
+                state = list(self._open.values()), list(self._closed)
+                if state != self._written:
+                    await _contained(saved_sessions.save, *state)
+                    self._written = state
+
+    def _saved(self, session: Session, spec: PlannedSession) -> SavedSession:
+        saved = self._open.get(session.id)
+        saved = saved or saved_sessions.to_save(session.id, session.created_at, spec)
+        if (saved.name, saved.theme) == (session.name, session.theme.name):
+            return saved
+        return saved.model_copy(update={"name": session.name, "theme": session.theme.name})
+
+    async def closed(self) -> list[SavedSession]:
+        await self._loaded.wait()
+        return list(self._closed)
+
+    async def reopen(self, ids: list[str] | None) -> dict[str, Any]:
+        """By default those of the last run. One that fails stays on the list."""
+        restored, failed = [], []
+        env = await self._services.login_environment.variables()
+        async with self._reopening:  # two clicks open each session once
+            for saved in await self._chosen(ids, lambda saved: not saved.earlier):
+                entry = {"id": saved.id, "name": saved.name}
+                try:
+                    wanted, note = await trio.to_thread.run_sync(
+                        saved_sessions.to_reopen, saved, env
+                    )
+                    session = await start_session(self._services, wanted)
+                except VaError as error:
+                    failed.append(entry | {"error": str(error)})
+                else:
+                    self._closed.remove(saved)
+                    restored.append({**entry, "session": describe_session(session), "note": note})
+            await self._write()
+        return {"restored": restored, "failed": failed}
+
+    async def forget(self, ids: list[str] | None) -> int:
+        async with self._reopening:
+            chosen = {saved.id for saved in await self._chosen(ids, lambda _: True)}
+            self._closed = [saved for saved in self._closed if saved.id not in chosen]
+            await self._write()
+        return len(chosen)
+
+    async def _chosen(
+        self, ids: list[str] | None, by_default: Callable[[SavedSession], bool]
+    ) -> list[SavedSession]:
+        closed = {saved.id: saved for saved in await self.closed()}
+        if ids is None:
+            return list(filter(by_default, closed.values()))
+        if unknown := set(ids) - closed.keys():
+            raise NotFound(f"no closed session has the id {min(unknown)!r}")
+        return [closed[each] for each in dict.fromkeys(ids)]
+
+
+async def follow_conversations(services: Services) -> None:
+    """Log which conversation each agent is in, while it is busy. Sleeps when none is."""
+    sessions, looked_at = services.sessions, dict[str, int]()
+    while True:
+        seen = sessions.changes.value
+        agents = [s for s in sessions if s.spec.tool != SHELL_TOOL and s.exit.value is None]
+        busy = [s for s in agents if looked_at.get(s.id) != s.output.published]
+        looked_at = {session.id: session.output.published for session in agents}
+        if busy:
+            await trio.sleep(_LOOK_SECONDS)
+            for session in busy:
+                await _contained(_log_conversation, session)
+        else:
+            await sessions.changes.wait_value(seen.__ne__)
+
+
+def _log_conversation(session: Session) -> None:
+    log, env = launch_log.read_log(), session.spec.command.env
+    launch = log.launches.get(session.id)
+    if launch and session.exit.value is None:
+        current = shown_by_process(env, launch.agent, session.pid) or launch.session_id
+        current = current or begun_by(env, launch, log)
+        if current != launch.session_id:
+            launch_log.record(launch.id, session_id=current)
+
+
+def _is_finished(session: Session) -> bool:
+    exit = session.exit.value
+    return exit is not None and exit.code not in _ENDED_FROM_OUTSIDE
+
+
+async def _contained(job: Callable[..., Any], *args: object) -> Any:
+    """Run `job` in a thread. No failure of this bookkeeping may end the daemon."""
+    try:
+        return await trio.to_thread.run_sync(job, *args)
+    except (VaError, OSError) as error:
+        logger.warning("%s", error)
+    except Exception:
+        logger.exception("%s failed", job.__name__)

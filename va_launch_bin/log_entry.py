@@ -1,0 +1,40 @@
+"""Noting a launch, so that its conversation can later be resumed on the same provider."""
+
+import os
+import time
+
+from va import caller
+from va.files import private_directory, write_atomic
+from va_launch_bin.plan import Plan
+
+
+def logged(plan: Plan) -> Plan:
+    """Log `plan`, and return it with what ties its conversation to the entry."""
+    agent, session_id = plan.agent, plan.profile.session_id
+    profile_id = plan.env.get(caller.VARIABLES["profile_id"])
+    if not (agent.home_variables and (profile_id or session_id)):
+        return plan
+    from va import launch_log
+
+    launch_id = plan.env.get(caller.VARIABLES["launch_id"]) or os.urandom(16).hex()
+    if session_id is None and plan.command.takes_flags:
+        session_id, flags = agent.preset(plan.argv)
+        plan = plan._replace(args=flags + plan.args)
+    if profile_id and agent.preset_flag is None:  # only the time tells which launch began what
+        launch_log.record_ends(agent.id)
+        mark = launch_log.running_mark(launch_id)
+        private_directory(mark.parent)
+        write_atomic(mark, b"")
+        plan = plan._replace(cleanup_paths=[*plan.cleanup_paths, mark])
+    launch = launch_log.Launch(
+        id=launch_id,
+        agent=agent.id,
+        workspace=str(plan.workspace),
+        profile_id=profile_id or launch_log.DIRECT,
+        started=time.time(),
+        in_daemon=False,
+        homes=launch_log.homes_in(os.environ | plan.env, agent),
+        session_id=session_id,
+    )
+    launch_log.record_start(launch)
+    return plan
