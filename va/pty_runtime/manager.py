@@ -13,6 +13,7 @@ from va.pty_runtime.pty import OpenPty, open_back_end
 from va.pty_runtime.screen import ScreenFactory, load_screen_factory
 from va.pty_runtime.session import Session, SessionSpec
 from va.pty_runtime.theme import Theme
+from va.pty_runtime.traffic import Traffic
 
 MAX_SESSIONS = 1000
 
@@ -34,6 +35,7 @@ class SessionManager:
         self._limit = limit
         self._sessions: dict[str, Session] = {}
         self._starting: list[SessionSpec] = []
+        self._traffic = Traffic()
         self._drawing_turn = trio.CapacityLimiter(2)
 
     def __iter__(self) -> Iterator[Session]:
@@ -66,7 +68,7 @@ class SessionManager:
         try:
             new_screen = await self.load_screen_model()
             screen = new_screen(spec.size, spec.theme, spec.history_lines)
-            session = Session(spec, Broadcast(screen, spec.size, self._drawing_turn), self._changed)
+            session = Session(spec, Broadcast(screen, spec.size, self._drawing_turn), self._traffic, self._changed)
             try:
                 if refusal := await self._nursery.start(self._run, session):
                     raise refusal

@@ -18,6 +18,7 @@ from va.pty_runtime.broadcast import Broadcast
 from va.pty_runtime.child_input import ChildInput
 from va.pty_runtime.pty import Command, Exit, OpenPty, Pty
 from va.pty_runtime.theme import DARK, Theme
+from va.pty_runtime.traffic import Traffic
 from va.pty_runtime.viewer import FRAME_BYTES, Viewer
 from va.pty_runtime.wakeup import Wakeup
 from va.wire import DEFAULT_SIZE, SESSION_VARIABLE, Size
@@ -49,7 +50,7 @@ class SessionSpec:
 
 
 class Session:
-    def __init__(self, spec: SessionSpec, output: Broadcast, on_change: Callable[[], None]) -> None:
+    def __init__(self, spec: SessionSpec, output: Broadcast, traffic: Traffic, on_change: Callable[[], None]) -> None:
         self.id = str(uuid.uuid4())
         self.spec = spec
         self.name = spec.name
@@ -61,6 +62,7 @@ class Session:
         self.activity = Activity(on_change)
         self.exit: AsyncValue[Exit | None] = AsyncValue(None)  # set after the last output
         self.gone = trio.Event()  # set when its processes are
+        self._traffic = traffic
         self._answers = Answers(self.input.answer)
         self._by_recency: list[Viewer] = []  # the last one sets the size
         self._new_output = Wakeup()
@@ -116,6 +118,7 @@ class Session:
                 self.activity.note_output(self.output.screen.signals)
                 self.output.screen.signals.clear()
                 self._new_output.notify()
+                await self._traffic.after_read(self.id, len(data))
             else:
                 # A child that closed its terminal may open /dev/tty again, and no event says so.
                 await trio.sleep(_REOPEN_SECONDS)
