@@ -127,10 +127,8 @@ class LocalPty(Terminal):
         os.write(self._process.fd, keys)
 
     def read(self, most):
-        assert select.select([self._process.fd], [], [], 10)[0], getattr(self, "last", 0)
-        data = os.read(self._process.fd, most)
-        self.last = (self._process.argv, getattr(self, "last", (0, b""))[1][-200:] + data[-200:])
-        return data
+        assert select.select([self._process.fd], [], [], 60)[0]
+        return os.read(self._process.fd, most)
 
     def close(self):
         self._process.close()

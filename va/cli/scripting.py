@@ -29,8 +29,11 @@ _KEYS = {
 
 def register(session: Commands) -> None:
     sender = session.add("send", send, "type into a session", takes_rest=True)
+    sender.flags_between_words = True
     add_session_argument(sender)
-    sender.add_argument("text", nargs="*", metavar="TEXT", help="default: standard input")
+    sender.add_argument(
+        "text", nargs="*", default=[], metavar="TEXT", help="default: standard input"
+    )
     sender.add_argument("-e", "--enter", action="store_true", help="press Enter last")
     keys = f"then press this key: ctrl-c and the like, {', '.join(_KEYS)}"
     sender.add_argument("-k", "--key", action="append", default=[], type=_key, help=keys)

@@ -68,7 +68,9 @@ class SessionManager:
         try:
             new_screen = await self.load_screen_model()
             screen = new_screen(spec.size, spec.theme, spec.history_lines)
-            session = Session(spec, Broadcast(screen, spec.size, self._drawing_turn), self._traffic, self._changed)
+            session = Session(
+                spec, Broadcast(screen, spec.size, self._drawing_turn), self._traffic, self._changed
+            )
             try:
                 if refusal := await self._nursery.start(self._run, session):
                     raise refusal

@@ -50,7 +50,9 @@ class SessionSpec:
 
 
 class Session:
-    def __init__(self, spec: SessionSpec, output: Broadcast, traffic: Traffic, on_change: Callable[[], None]) -> None:
+    def __init__(
+        self, spec: SessionSpec, output: Broadcast, traffic: Traffic, on_change: Callable[[], None]
+    ) -> None:
         self.id = str(uuid.uuid4())
         self.spec = spec
         self.name = spec.name

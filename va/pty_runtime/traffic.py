@@ -29,6 +29,8 @@ class Traffic:
             idle_turns = 0
             for _ in range(_MOST_TURNS):
                 await trio.lowlevel.checkpoint()
-                idle_turns = 0 if trio.lowlevel.current_statistics().tasks_runnable else idle_turns + 1
+                idle_turns = (
+                    0 if trio.lowlevel.current_statistics().tasks_runnable else idle_turns + 1
+                )
                 if idle_turns == 2:
                     return

@@ -1,4 +1,4 @@
-"""The status (OSC 7501) and notification (OSC 99) sequences, which the emulator does not know."""
+"""A program's reports of its own status (OSC 7501), which the emulator does not know."""
 
 import base64
 
@@ -10,11 +10,8 @@ _NEEDS_USER = {"blocked": "Waiting for you", "done": "Finished", "error": "Faile
 
 
 def read_signals(osc: str) -> list[Signal]:
-    command, _, rest = osc.partition(";")
-    pairs, _, text = rest.partition(";")
+    command, _, pairs = osc.partition(";")
     fields = dict(pair.partition("=")[::2] for pair in pairs.split(":"))
-    if command == "99" and text and fields.get("p", "title") in ("title", "body"):
-        return [Signal("attention", _decoded(text) if fields.get("e") == "1" else text)]
     state = fields.get("state", "")
     # A report with an id is about one of the program's own tasks.
     if command != "7501" or ("id" in fields and state != "blocked"):
