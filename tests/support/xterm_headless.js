@@ -42,6 +42,7 @@ function lines(terminal, buffer, styled) {
 
 async function play({ cols, rows, steps }) {
   const terminal = new Terminal({ cols, rows, scrollback: 20000, allowProposedApi: true });
+  terminal.options.windowOptions = { pushTitle: true, popTitle: true };
   useModelWidths(terminal.unicode);
   const events = { title: "", answers: "", bells: 0, clipboard: 0 };
   terminal.onTitleChange((title) => { events.title = title; });
