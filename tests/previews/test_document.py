@@ -70,7 +70,7 @@ def test_a_file_that_cannot_be_shown_is_explained(site, project, home):
             site.document(file)
 
 
-def test_a_file_saved_on_windows_looks_the_same(project):
+async def test_a_file_saved_on_windows_looks_the_same(project):
     write_files(project, {"a.md": PLAN, "b.MD": "\ufeff" + PLAN.replace("\n", "\r\n")})
-    clean, windows = (Document(project, project / name).page("") for name in ("a.md", "b.MD"))
+    clean, windows = [await Document(project, project / n).page("") for n in ("a.md", "b.MD")]
     assert windows == clean

@@ -67,6 +67,12 @@ def test_a_stream_flows_at_once_and_ends_with_either_side(site, echo):
         visitor.get("/cut")
 
 
+def test_an_open_stream_does_not_hold_the_daemon_up(site, echo, daemon):
+    with site.visit(site.server(echo.server_port)).open("/stream"):
+        daemon.stop()
+    assert daemon.process.returncode == 0
+
+
 def test_a_server_may_start_late_and_on_ipv6(site):
     class Server(http.server.HTTPServer):
         address_family = socket.AF_INET6

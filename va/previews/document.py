@@ -1,18 +1,19 @@
-"""A Markdown file and the images it shows. Everything here blocks on the disk."""
+"""A Markdown file and the images it shows."""
 
 import html
-import itertools
+import json
 import os
-import re
-from collections import Counter
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+
+import trio
 
 from va.errors import NotFound, VaError
 
 MAX_DOCUMENT_BYTES = 1 << 20
 MAX_IMAGE_BYTES = 16 << 20
+_RENDER_SECONDS = 30
 _SUFFIXES = (".md", ".markdown", ".mdx", ".mdc")
 _IMAGE_TYPES = {".svg": "image/svg+xml", ".jpg": "image/jpeg"} | {
     f".{name}": f"image/{name}" for name in ("avif", "gif", "jpeg", "png", "webp")
@@ -46,7 +47,10 @@ class Document:
     _body: str = field(default="", compare=False)
     _images: dict[str, str] = field(default_factory=dict, compare=False)  # sources by URL path
 
-    def read(self) -> str:
+    async def read(self) -> str:
+        return await trio.to_thread.run_sync(self._read_text)
+
+    def _read_text(self) -> str:
         path = self._inside_workspace(self.path)
         if path.suffix.lower() not in _SUFFIXES:
             raise VaError(f"{path.name!r} is not a Markdown file ({', '.join(_SUFFIXES)})")
@@ -55,16 +59,19 @@ class Document:
         except UnicodeDecodeError:
             raise VaError(f"{path.name!r} is not UTF-8 text; save it as UTF-8") from None
 
-    def page(self, title: str) -> bytes:
-        if (text := self.read()) != self._text:
-            self._body, self._images = _render(text)
+    async def page(self, title: str) -> bytes:
+        if (text := await self.read()) != self._text:
+            self._body, self._images = await _render(text)
             self._text = text
         return _PAGE.format(title=html.escape(title), body=self._body).encode(errors="replace")
 
-    def image(self, url_path: str) -> tuple[bytes, str]:
+    async def image(self, url_path: str) -> tuple[bytes, str]:
         """An image that the page shows, and its media type."""
         if (source := self._images.get(url_path)) is None:
             raise NotFound("this preview holds one document and its images, and no other file")
+        return await trio.to_thread.run_sync(self._read_image, source)
+
+    def _read_image(self, source: str) -> tuple[bytes, str]:
         # As on code hosts, a leading slash means the project's root.
         start = self.workspace if source.startswith("/") else self.path.parent
         path = self._inside_workspace(start / source.lstrip("/"))
@@ -95,23 +102,10 @@ def _read(path: Path, limit: int) -> bytes:
     return data
 
 
-def _render(text: str) -> tuple[str, dict[str, str]]:
-    from markdown_it import MarkdownIt
-
-    markdown = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
-    tokens = markdown.parse(text)
-    images: dict[str, str] = {}
-    anchors: Counter[str] = Counter()
-    for opening, inline in itertools.pairwise(tokens):
-        children = inline.children or []
-        if opening.type == "heading_open":
-            words = "".join(child.content for child in children)
-            anchor = re.sub(r"[^\w -]", "", words.lower()).replace(" ", "-")
-            opening.attrs["id"] = f"{anchor}-{anchors[anchor]}" if anchors[anchor] else anchor
-            anchors[anchor] += 1
-        for image in (child for child in children if child.type == "image"):
-            source = str(image.attrs["src"])
-            if not re.match(r"[A-Za-z][A-Za-z0-9+.-]*:|//", source):
-                url_path = image.attrs["src"] = f"/images/{len(images)}"
-                images[url_path] = unquote(urlsplit(source).path)
-    return markdown.renderer.render(tokens, markdown.options, {}), images
+async def _render(text: str) -> tuple[str, dict[str, str]]:
+    with trio.move_on_after(_RENDER_SECONDS):
+        command = [sys.executable, "-P", "-m", "va.previews.renderer"]
+        result = await trio.run_process(command, stdin=text.encode(), capture_stdout=True)
+        body, images = json.loads(result.stdout)
+        return body, images
+    raise VaError(f"the document took more than {_RENDER_SECONDS} s to render")

@@ -40,7 +40,7 @@ class PreviewSite:
         self._port = 0
         self._base: Base | None = None
         self._listening = trio.CancelScope()
-        self._rendering = trio.CapacityLimiter(1)
+        self._rendering = trio.CapacityLimiter(2)
         self._proxy_loaded = False
 
     def publish(self, target: DevServer | Document, workspace: Path, title: str) -> str:
@@ -122,19 +122,16 @@ class PreviewSite:
     async def _show_document(
         self, document: Document, title: str, scope: Scope, send: Send
     ) -> None:
-        def load() -> tuple[bytes, str]:
-            if scope["path"] == "/":
-                return document.page(title), "text/html; charset=utf-8"
-            return document.image(scope["path"])
-
         send = with_headers(send, _DOCUMENT_HEADERS)
         if scope.get("method") not in ("GET", "HEAD"):
             await respond(scope, send, 405, b"A document can only be read.")
             return
         try:
-            body, media_type = await trio.to_thread.run_sync(
-                load, limiter=self._rendering, abandon_on_cancel=True
-            )
+            if scope["path"] == "/":
+                async with self._rendering:
+                    body, media_type = await document.page(title), "text/html; charset=utf-8"
+            else:
+                body, media_type = await document.image(scope["path"])
         except VaError as error:
             await respond(scope, send, 404, str(error).encode(errors="backslashreplace"))
         else:

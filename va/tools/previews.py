@@ -45,7 +45,7 @@ class PreviewTools:
         """Get a private link at which the user can read a Markdown file of the project."""
         workspace = await trio.to_thread.run_sync(workspace_directory, call, arguments.cwd)
         document = Document(workspace, _located(arguments.file, workspace))
-        await trio.to_thread.run_sync(document.read)
+        await document.read()
         return _announce(self.publish(document, workspace, arguments.title or document.path.name))
 
 
