@@ -113,16 +113,21 @@ def test_closing_loses_no_work(parent, daemon, project):
         "ignored": ("touch results.log", "the ignored results.log"),
         "hidden": ("git update-index --assume-unchanged README; echo 1 > README", "overlook"),
         "detached": ("git checkout -q --detach; git commit -q --allow-empty -m A", "no branch"),
+        "restarted": ("true", "still runs there"),
     }
     turn = parent.initialize_subagents(agents=wanted(*work))
     for subagent in turn["agents"]:
         run(daemon, subagent, work[subagent["name"]][0])
+    last = turn["agents"][-1]["session_id"]
+    daemon.type(last, "exit\n")
+    daemon.wait_for_exit(last)
+    restarted = daemon.api("POST", f"/sessions/{last}/restart")["session_id"]
     closed = parent.close_subagents(turn_id=turn["turn"]["id"], stop_running=True)["agents"]
     for subagent, (_, reason) in zip(closed, work.values(), strict=True):
         assert Path(subagent["worktree"]).exists() == bool(reason) != subagent["worktree_removed"]
         assert not reason or reason in subagent["kept_because"]
     assert branches(project) == sorted(subagent["branch"] for subagent in closed[1:])
-    assert daemon.api("GET", "/sessions") == []
+    assert [session["session_id"] for session in daemon.api("GET", "/sessions")] == [restarted]
 
 
 def test_depth_and_count_are_limited(parent, daemon, project):

@@ -87,8 +87,9 @@ class Subagent:
         async def flag_when_stuck() -> None:
             while True:
                 await activity.state.wait_value("waiting", held_for=_STUCK_AFTER_SECONDS)
-                activity.ask_for_attention(_STUCK)
-                self._stuck = True  # also after the user has looked, until it works again
+                if session.output.screen.text(history=False).strip():  # or it is slow to start
+                    activity.ask_for_attention(_STUCK)
+                    self._stuck = True  # also after the user has looked, until it works again
                 await activity.state.wait_value("working")
                 self._stuck = False
 

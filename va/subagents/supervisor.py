@@ -14,7 +14,7 @@ from va.paths import data_dir
 from va.pty_runtime.environment import LoginEnvironment
 from va.pty_runtime.manager import SessionManager
 from va.subagents.subagent import Assignment, StartSession, Subagent
-from va.subagents.worktrees import Git, GitFailed, Origin
+from va.subagents.worktrees import Git, GitFailed, Origin, Worktree
 
 MAX_DEPTH = 2
 MOST_SUBAGENTS = 16
@@ -132,21 +132,29 @@ class Supervisor:
         async with trio.open_nursery() as nursery:
             for session in filter(None, (subagent.session for subagent in subagents)):
                 nursery.start_soon(self._sessions.remove, session)
-        kept = {subagent: await subagent.worktree.remove() for subagent in subagents}
+        kept = {subagent: await self._remove(subagent.worktree) for subagent in subagents}
         self._forget(turns)
         return kept
+
+    async def _remove(self, worktree: Worktree) -> str | None:
+        # Such as the subagent itself, if the user has restarted it.
+        for session in self._sessions:
+            inside = Path(session.spec.command.cwd).is_relative_to(worktree.path)
+            if inside and session.exit.value is None:
+                return f"the session {session.name or session.id} still runs there"
+        return await worktree.remove()
 
     def _all(self) -> Iterator[tuple[Turn, Subagent]]:
         return ((turn, subagent) for turn in self._turns for subagent in turn.subagents)
 
     def _enclosing(self, caller: Caller, *directories: Path) -> tuple[Turn, Subagent] | None:
-        """By the caller's terminal, or by directory, as not every agent passes its variables on."""
+        """By directory first, since not every agent passes its variables on to its MCP servers."""
+        for place in (Path(caller.cwd or ""), *directories):
+            for turn, subagent in self._all():
+                if place.is_relative_to(subagent.worktree.path):
+                    return turn, subagent
         for turn, subagent in self._all():
             if subagent.session and subagent.session.id == caller.terminal_session_id:
-                return turn, subagent
-        places = [Path(caller.cwd or ""), *directories]
-        for turn, subagent in self._all():
-            if any(place.is_relative_to(subagent.worktree.path) for place in places):
                 return turn, subagent
         return None
 
