@@ -13,8 +13,8 @@ WEB_DIST = RESOURCES / "web" / "dist"
 # xterm.js writes style elements as it draws, so styles alone may be inline.
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; "
-    "img-src 'self' data:; connect-src 'self'; base-uri 'none'; form-action 'none'; "
-    "frame-ancestors 'none'"
+    "img-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; "
+    "frame-ancestors 'none'; require-trusted-types-for 'script'"
 )
 _TYPES = {
     ".html": "text/html",
@@ -42,9 +42,14 @@ def blueprint() -> Blueprint:
         headers = {
             "Cache-Control": "no-cache",
             "Content-Security-Policy": _POLICY,
+            "Cross-Origin-Opener-Policy": "same-origin",
             "Referrer-Policy": "no-referrer",
+            "X-Frame-Options": "DENY",
         }
         body = await trio.Path(path).read_bytes()
-        return Response(body, headers=headers, mimetype=_TYPES[path.suffix])
+        response = Response(body, headers=headers, mimetype=_TYPES[path.suffix])
+        await response.add_etag()
+        await response.make_conditional(request)
+        return response
 
     return routes
