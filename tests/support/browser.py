@@ -3,15 +3,18 @@
 import contextlib
 import json
 import os
+import tempfile
+from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.daemon import PATIENCE, eventually
-from tests.support.programs import require
+from tests.support.programs import ROOT, require
 
 DESK = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
 
+_AXE = ROOT / "resources/web/node_modules/axe-core/axe.min.js"
 _ONLY_LOOPBACK = "MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE *localhost"
 _LINES = """(host, history) => {
     const buffer = host.terminal.buffer.active, first = history ? 0 : buffer.baseY;
@@ -44,7 +47,7 @@ class Dashboard:
     """One page, in a browser profile of its own. A script error or policy violation is a fault."""
 
     def __init__(self, browser, **options):
-        self.context = browser.new_context(**DESK | options)
+        self.context = browser.new_context(**{"color_scheme": "dark"} | DESK | options)
         self.context.set_default_timeout(PATIENCE * 1000)
         self.page = self.context.new_page()
         self.faults = []
@@ -54,6 +57,14 @@ class Dashboard:
     def _note_violation(self, message):
         if "Content Security Policy" in message.text:
             self.faults.append(message.text)
+
+    def open(self, daemon, *panes, screen=None, base=None):
+        """Sign in, and show these sessions or that screen."""
+        self.page.goto(
+            f"{base or daemon.url}/?token={daemon.token}#/{screen or '/'.join(['s', *panes])}"
+        )
+        expect(self.page.locator(".connection")).to_have_text("Connected")
+        return self
 
     def record_frames(self, event="framesent"):
         """A growing list of the frames, as bytes or parsed JSON, of sockets opened from now on."""
@@ -72,15 +83,41 @@ class Dashboard:
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)
 
+    def field(self, label):
+        return self.page.get_by_label(label, exact=True)
+
+    @property
+    def tabs(self):
+        return self.page.locator(".tab")
+
+    def choose(self, tab, item):
+        """Pick `item` from the menu of the tab named `tab`."""
+        self.button(f"Menu of {tab}").click()
+        self.page.get_by_role("menuitem", name=item).click()
+
+    def confirm(self, verb):
+        self.page.get_by_role("dialog").get_by_role("button", name=verb, exact=True).click()
+
+    def shows(self, text):
+        expect(self.page.get_by_text(text).filter(visible=True).first).to_be_visible()
+
     def screen(self, pane=0):
-        return self.page.locator(".screen:visible").nth(pane)
+        return self.page.locator(f'.pane[style*="order: {pane}"]:visible .screen')
+
+    def cell(self, column, row):
+        """The middle of a cell of the first pane, in the page's pixels."""
+        box = self.screen().locator(".xterm-screen").bounding_box()
+        cols, rows = self.terminal("[terminal.cols, terminal.rows]")
+        return (
+            box["x"] + (column + 0.5) * box["width"] / cols,
+            box["y"] + (row + 0.5) * box["height"] / rows,
+        )
 
     def terminal(self, expression, pane=0):
         """The value of a JavaScript expression, in which `terminal` is the pane's xterm.js."""
         return self.screen(pane).evaluate(f"({{terminal}}) => {expression}")
 
     def lines(self, pane=0, history=False):
-        self.until(lambda: self.terminal("Boolean(terminal)", pane))
         return self.screen(pane).evaluate(_LINES, history)
 
     def wait_for(self, text, pane=0):
@@ -89,3 +126,41 @@ class Dashboard:
     def run(self, command):
         self.page.keyboard.insert_text(command)
         self.page.keyboard.press("Enter")
+
+    def serious_violations(self):
+        """What axe-core finds on the page as it is now."""
+        if not self.page.evaluate("'axe' in window"):
+            self.page.evaluate(_AXE.read_text())
+        found = self.page.evaluate("axe.run({resultTypes: ['violations']}).then(r => r.violations)")
+        return [
+            (each["id"], node["html"], node["failureSummary"])
+            for each in found
+            if each["impact"] in ("serious", "critical")
+            for node in each["nodes"]
+        ]
+
+
+class KeyRecorder:
+    """A session that prints `output`, then keeps every byte of its input."""
+
+    def __init__(self, daemon, output="", **fields):
+        descriptor, path = tempfile.mkstemp(dir=Path.home())
+        os.close(descriptor)
+        self._path, self._taken = Path(path), 0
+        script = 'stty raw -echo; printf "%sready" "$0"; exec cat >"$1"'
+        self.id = daemon.create("sh", "-c", script, output, path, **fields)
+
+    def expect(self, text):
+        """Wait for the input since the last call, which must be exactly `text`."""
+        assert self.take(text[-1:], at_least=len(text.encode())) == text
+
+    def take(self, ending, at_least=1):
+        def fresh():
+            return self._path.read_bytes()[self._taken :]
+
+        eventually(
+            lambda: len(data := fresh()) >= at_least and data.endswith(ending.encode()), fresh
+        )
+        data = fresh()
+        self._taken += len(data)
+        return data.decode()

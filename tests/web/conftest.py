@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.browser import Dashboard, chromium
+from tests.support.launching import Recorder, program
 
 
 # Not for the whole run: other tests need a thread with no running event loop.
@@ -23,3 +24,25 @@ def new_dashboard(browser):
     for each in made:
         each.context.close()
     assert [fault for each in made for fault in each.faults] == []
+
+
+@pytest.fixture
+def web(daemon, new_dashboard):
+    return new_dashboard(permissions=["clipboard-read", "clipboard-write", "notifications"])
+
+
+@pytest.fixture
+def claude(home):
+    """A stand-in for an agent. Ask for it before the daemon, which reads PATH as it starts."""
+    stub = Recorder(home / "bin/claude", "print('agent ready'); input()")
+    with (home / ".profile").open("a") as profile:
+        profile.write(f'PATH="{stub.path.parent}:$PATH"\n')
+    return stub
+
+
+@pytest.fixture
+def kitty(claude, home):
+    """A terminal that only the login shell knows of."""
+    program(home / "bin/kitty", '#!/bin/sh\necho | "$@"\n')
+    with (home / ".profile").open("a") as profile:
+        profile.write("export WAYLAND_DISPLAY=none\n")

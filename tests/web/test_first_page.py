@@ -18,6 +18,7 @@ os.write(1, b"\x1b[c\x1b[6n\x1b]11;?\x07asked\r\n")
 heard = b""
 while not heard.endswith(b"!"):
     heard += os.read(0, 99)
+    os.write(1, b"dot" * heard.endswith(b"."))
 print("answers", heard.count(b"\x1b[?"), heard.count(b"R"), heard.count(b"]11;"), flush=True)
 """
 
@@ -44,11 +45,11 @@ def test_the_list_has_new_and_kill(daemon, new_dashboard):
     web.wait_for("$")
     first = daemon.api("GET", "/sessions")[0]["session_id"]
     web.button("New shell").click()
-    tabs = web.page.get_by_role("listitem")
-    expect(tabs).to_have_count(2)
-    web.page.on("dialog", lambda dialog: dialog.accept())
-    tabs.last.get_by_role("button", name="Kill").click()
-    expect(tabs).to_have_count(1)
+    expect(web.tabs.nth(1).get_by_role("link")).to_have_attribute("aria-current", "page")
+    web.button("Session menu").click()
+    web.page.get_by_role("menuitem", name="Kill").click()
+    web.confirm("Kill")
+    expect(web.tabs).to_have_count(1)
     assert [each["session_id"] for each in daemon.api("GET", "/sessions")] == [first]
 
 
@@ -57,7 +58,7 @@ def test_an_exit_shows_after_the_last_output(daemon, new_dashboard):
     web.page.goto(sign_in_link(daemon))
     web.wait_for("$")
     web.run("echo last-$((1 + 1)); exit 3")
-    expect(web.page.get_by_text("process exited (code 3)")).to_be_visible()
+    web.shows("process exited (code 3)")
     assert "last-2" in web.lines()
 
 
@@ -71,6 +72,7 @@ def test_a_query_gets_one_answer_with_two_browsers(daemon, new_dashboard):
     for web in both:
         web.wait_for("asked")
     both[0].page.keyboard.type(".")  # behind any answer of its own
+    both[0].wait_for("dot")
     both[1].page.keyboard.type("!")
     both[0].wait_for("answers 1 1 1")
 

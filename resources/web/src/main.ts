@@ -1,84 +1,95 @@
-// The page: a list of sessions beside one terminal.
+// Starts the page: signs in, then shows the app or says why it cannot.
 
-import { call, openSocket, type Session, SignedOut, signIn } from "./api";
-import { TerminalView } from "./terminal";
+import { newShell } from "./app/actions";
+import { needsUser } from "./app/attention";
+import { frame } from "./app/frame";
+import { loadClosedSessions } from "./app/restore";
+import { addressOf, go, readAddress } from "./app/route";
+import { signedOut, signIn, TOKEN_KEY, ticketInAddress } from "./daemon/api";
+import { loadCatalog } from "./daemon/catalog";
+import { followSessions, sessions } from "./daemon/sessions";
+import { theme } from "./preferences";
+import { goToPreview, previewInAddress } from "./screens/previews";
+import { button, type Child, fill, h } from "./ui/dom";
+import { complain, toasts } from "./ui/toasts";
+import { causeOf } from "./wording";
 
-const RETRY_MS = 1000;
+const app = new AbortController();
 
-const element = (id: string) => document.getElementById(id) as HTMLElement;
-let sessions: Session[] = [];
-let view: TerminalView | undefined;
-
-function say(text: string): void {
-  element("state").textContent = text;
+function showInstead(heading: string, ...content: Child[]): void {
+  app.abort();
+  document.title = `${heading} · va`;
+  const logo = h("img", { src: "icon.svg", alt: "" });
+  fill(document.body, h("main", "empty", logo, h("h1", {}, heading), ...content));
 }
 
-function report(error: unknown): void {
-  if (error instanceof SignedOut) say("Signed out. Run “va open” to sign in.");
-  else say(error instanceof Error ? error.message : String(error));
+function showSignedOut(ticketWasGood: boolean): void {
+  showInstead(
+    "Signed out",
+    !ticketWasGood && h("p", "problem", "That link has been used already, or has expired."),
+    h("p", "muted", "To sign in, run this on the machine where va runs:"),
+    h("pre", "command", "va open"),
+    h("p", "muted", "For a phone, scan the code that this shows:"),
+    h("pre", "command", "va open --qr"),
+    h("small", {}, "Each start of the daemon signs every browser out."),
+  );
 }
 
-function show(session: Session | undefined): void {
-  view?.dispose();
-  say("");
-  view = session && new TerminalView(element("terminal"), session, say);
-  history.replaceState(null, "", session ? `#${session.session_id}` : ".");
-  drawList();
-}
-
-function button(text: string, action: () => void): HTMLButtonElement {
-  return Object.assign(document.createElement("button"), { textContent: text, onclick: action });
-}
-
-function drawList(): void {
-  const items = sessions.map((session) => {
-    const name = session.name ?? session.program.split(/[\\/]/).at(-1) ?? session.tool;
-    const label = `${name} ${session.session_id.slice(0, 4)}`;
-    const open = button(label, () => show(session));
-    open.ariaCurrent = `${session.session_id === view?.session.session_id}`;
-    open.className = session.status.type;
-    const kill = button("×", () => {
-      if (session.status.type === "running" && !confirm(`Kill ${label}?`)) return;
-      call("DELETE", `sessions/${session.session_id}`).catch(report);
-    });
-    kill.ariaLabel = `Kill ${label}`;
-    const item = document.createElement("li");
-    item.append(open, kill);
-    return item;
+function followTheme(): void {
+  theme.watch((name) => {
+    document.documentElement.dataset.theme = name;
+    const { backgroundColor } = getComputedStyle(document.body);
+    document.querySelector("meta[name=theme-color]")?.setAttribute("content", backgroundColor);
   });
-  element("sessions").replaceChildren(...items);
 }
 
-async function create(): Promise<void> {
-  show(await call<Session>("POST", "sessions", { tool: "generic", theme: "dark" }));
-}
-
-function followList(): void {
-  const socket = openSocket("ws/sessions");
-  socket.onmessage = ({ data }) => {
-    const isShown = (session: Session) => session.session_id === view?.session.session_id;
-    const wasListed = sessions.some(isShown);
-    sessions = JSON.parse(data);
-    if (wasListed && !sessions.some(isShown)) show(sessions.at(-1));
-    drawList();
+/** iOS lays its keyboard over the page, where other systems make the page smaller. */
+function stayAboveKeyboard(viewport: VisualViewport): void {
+  const fit = () => {
+    if (viewport.scale > 1.01) return;
+    document.documentElement.style.setProperty("--height", `${viewport.height}px`);
+    scrollTo(0, 0);
   };
-  socket.onclose = () => {
-    call("GET", "sessions").catch(report);
-    setTimeout(followList, RETRY_MS);
-  };
+  viewport.onresize = viewport.onscroll = fit;
 }
 
 async function start(): Promise<void> {
-  await signIn();
-  sessions = await call<Session[]>("GET", "sessions");
-  element("new").onclick = () => create().catch(report);
-  followList();
-  const wanted =
-    sessions.find((session) => `#${session.session_id}` === location.hash) ??
-    sessions.findLast((session) => session.status.type === "running");
-  if (wanted) show(wanted);
-  else await create();
+  const ticketWasGood = await signIn();
+  signedOut.watch((out) => out && showSignedOut(ticketWasGood));
+  const preview = previewInAddress();
+  if (preview) return goToPreview(preview);
+  await followSessions();
+  fill(document.body, frame(app.signal), toasts);
+  Promise.all([loadCatalog(), loadClosedSessions()]).catch(complain);
+  if (location.hash) return readAddress();
+  const running = sessions.value.filter((session) => session.status.type === "running");
+  const wanted = running.find(needsUser) ?? running.at(-1) ?? sessions.value.at(-1);
+  go(wanted ? addressOf(wanted.session_id) : addressOf(), "replaceState");
+  if (!wanted) await newShell().catch(complain);
 }
 
-addEventListener("hashchange", () => location.reload());
-start().catch(report);
+followTheme();
+if (visualViewport) stayAboveKeyboard(visualViewport);
+addEventListener("unhandledrejection", (event) => {
+  event.preventDefault();
+  complain(event.reason);
+});
+addEventListener("hashchange", () => {
+  if (ticketInAddress() || previewInAddress()) location.reload();
+  else readAddress();
+});
+addEventListener("storage", ({ key, newValue }) => {
+  // Another tab has signed in or out.
+  if (key === TOKEN_KEY && (signedOut.value || !newValue)) location.reload();
+});
+// A file that misses the terminal would take the page's place.
+for (const type of ["dragover", "drop"]) {
+  addEventListener(type, (event) => {
+    if ((event as DragEvent).dataTransfer?.types.includes("Files")) event.preventDefault();
+  });
+}
+start().catch((error) => {
+  if (signedOut.value) return;
+  const retry = button("Try again", () => location.reload(), "primary");
+  showInstead("This page cannot open", h("p", "problem", causeOf(error)), retry);
+});

@@ -1,0 +1,90 @@
+// What can be done to a session, from its tab, its pane or the keyboard.
+
+import { call } from "../daemon/api";
+import {
+  changeSession,
+  createSession,
+  findSession,
+  listed,
+  type Session,
+  SHELL,
+  sessions,
+} from "../daemon/sessions";
+import { copy } from "../ui/clipboard";
+import { confirmFirst, formDialog } from "../ui/dialogs";
+import { field, submitButton, textInput } from "../ui/forms";
+import type { MenuItem } from "../ui/menu";
+import { sessionLabel } from "../wording";
+import { activeId, addressOf, replacePane, route, show } from "./route";
+
+/** Sessions whose pane waits for their successor. */
+export const restarting = new Set<string>();
+
+export async function startSession(fields: object, { beside = false } = {}): Promise<void> {
+  show((await createSession(fields)).session_id, { beside });
+}
+
+export const newShell = () => startSession({ tool: SHELL });
+
+export function split(): Promise<void> {
+  const project_path = findSession(activeId.value)?.cwd;
+  return startSession({ tool: SHELL, project_path }, { beside: true });
+}
+
+export function rename(session: Session): void {
+  const placeholder = sessionLabel({ ...session, name: null });
+  const input = textInput({ value: session.name ?? "", placeholder });
+  const save = () => changeSession(session.session_id, { name: input.value.trim() || null });
+  formDialog("Rename session", submitButton("Rename"), save, field("Name", input));
+  input.select();
+}
+
+export function kill(session: Session): unknown {
+  const remove = () => call("DELETE", `sessions/${session.session_id}`);
+  if (session.status.type === "exited") return remove();
+  const warning = "This ends the program and all that it started, and discards its screen.";
+  return confirmFirst(`Kill ${sessionLabel(session)}?`, warning, "Kill", remove);
+}
+
+export async function restart(id: string): Promise<void> {
+  restarting.add(id);
+  try {
+    const { session_id } = await listed(await call("POST", `sessions/${id}/restart`));
+    replacePane(id, session_id);
+    show(session_id);
+  } finally {
+    restarting.delete(id);
+  }
+}
+
+export function markSeen(id: string): void {
+  // If this fails the mark stays, which is all that the user needs to know.
+  if (findSession(id)?.activity === "attention")
+    call("POST", `sessions/${id}/seen`).catch(() => {});
+}
+
+/** Shows the nearest session in that direction that passes `wanted`. */
+export function cycle(step: 1 | -1, wanted = (_: Session) => true): void {
+  const list = step > 0 ? sessions.value : sessions.value.toReversed();
+  const after = list.findIndex((session) => session.session_id === activeId.value) + 1;
+  const next = [...list.slice(after), ...list.slice(0, after)].find(wanted);
+  if (next) show(next.session_id);
+}
+
+export function sessionMenu(id: string): (MenuItem | false)[] {
+  const session = findSession(id);
+  if (!session) return [];
+  const at = sessions.value.indexOf(session);
+  const move = (step: number) => () => changeSession(id, { position: at + step });
+  const hasExited = session.status.type === "exited";
+  const canSplit = route.value.panes.length > 0 && !route.value.panes.includes(id);
+  return [
+    canSplit && ["Open in split view", "split", () => show(id, { beside: true })],
+    ["Rename…", "edit", () => rename(session)],
+    ["Copy link", "copy", () => copy(new URL(addressOf(id), location.href).href)],
+    at > 0 && ["Move up", "up", move(-1)],
+    at < sessions.value.length - 1 && ["Move down", "down", move(1)],
+    hasExited && ["Restart", "restart", () => restart(id)],
+    [hasExited ? "Remove" : "Kill…", "trash", () => kill(session), "risky"],
+  ];
+}

@@ -1,0 +1,69 @@
+// Which session needs the user: in the page's title and icon, and in notifications.
+
+import { agents } from "../daemon/catalog";
+import { type Activity, findSession, type Session, sessions } from "../daemon/sessions";
+import { notifications } from "../preferences";
+import { h, iconButton } from "../ui/dom";
+import { activityLabel, sessionLabel } from "../wording";
+import { activeId, drawerOpen, route, show } from "./route";
+
+export const needsUser = (session: Session) => session.activity === "attention";
+
+export function announceActivity(signal: AbortSignal): void {
+  const favicon = document.querySelector("link[rel=icon]") as HTMLLinkElement;
+  const retitle = () => {
+    const needy = sessions.value.filter(needsUser).length;
+    const shown = route.value.panes.length > 0 && findSession(activeId.value);
+    const subject = shown ? `${sessionLabel(shown)} · ${activityLabel(shown)} · ` : "";
+    document.title = `${needy ? `(${needy}) ` : ""}${subject}va`;
+    const file = needy ? "icon-attention.svg" : "icon.svg";
+    if (!favicon.href.endsWith(file)) favicon.href = file;
+  };
+  for (const source of [sessions, route, activeId, agents]) source.watch(retitle, signal);
+
+  let before = new Map<string, Activity>();
+  sessions.watch((list) => {
+    for (const session of list) {
+      const earlier = before.get(session.session_id);
+      if (earlier && earlier !== session.activity) notify(session);
+    }
+    before = new Map(list.map((session) => [session.session_id, session.activity]));
+  }, signal);
+}
+
+function notify(session: Session): void {
+  const id = session.session_id;
+  const isWatched = document.hasFocus() && route.value.panes.includes(id);
+  const isNews = needsUser(session) || (session.activity === "exited" && !document.hasFocus());
+  if (!notifications.value || isWatched || !isNews) return;
+  const body = (needsUser(session) && session.notice) || activityLabel(session);
+  const notification = new Notification(sessionLabel(session), { body, tag: id });
+  notification.onclick = () => {
+    focus();
+    show(id);
+    notification.close();
+  };
+}
+
+export async function enableNotifications(): Promise<void> {
+  if (!("Notification" in window)) throw new Error("This browser has no notifications for pages.");
+  if ((await Notification.requestPermission()) !== "granted") {
+    throw new Error("The browser blocks notifications from this page. Allow them in its settings.");
+  }
+  try {
+    new Notification("Notifications are on", { body: "You will hear when a session needs you." });
+  } catch {
+    throw new Error("This browser shows notifications only for installed apps.");
+  }
+  notifications.set(true);
+}
+
+/** Opens the sidebar on a narrow screen, and counts the sessions in it that need the user. */
+export function drawerButton(signal: AbortSignal): HTMLElement {
+  const element = iconButton("menu", "Sessions and screens", () => drawerOpen.set(true), "opener");
+  const badge = element.appendChild(h("span", "count"));
+  sessions.watch((list) => {
+    badge.textContent = `${list.filter(needsUser).length || ""}`;
+  }, signal);
+  return element;
+}

@@ -1,0 +1,75 @@
+// The dialog that starts a shell, an agent or a tmux session.
+
+import { call } from "../daemon/api";
+import { agentFields, agents, likeliestAgent, loadCatalog } from "../daemon/catalog";
+import { SHELL } from "../daemon/sessions";
+import { formDialog } from "../ui/dialogs";
+import { directoryPicker } from "../ui/directoryPicker";
+import { h } from "../ui/dom";
+import { type Choice, field, newId, offer, radios, submitButton, textInput } from "../ui/forms";
+import { offerProviders } from "../ui/providerSelect";
+import { startSession } from "./actions";
+
+const KINDS: Choice[] = [
+  ["shell", "Shell"],
+  ["agent", "Agent"],
+  ["tmux", "tmux"],
+];
+
+let kind = "shell"; // the next dialog starts where the last one was left
+
+export async function openNewSession(): Promise<void> {
+  const [tmux] = await Promise.all([
+    call<{ available: boolean; sessions: string[] }>("GET", "tmux/sessions"),
+    loadCatalog(),
+  ]);
+  if (document.querySelector("dialog[open]")) return;
+  const clis = agents.value
+    .filter((each) => !each.desktop_only)
+    .map(({ id, name, installed }): Choice => [id, installed ? name : `${name} (not installed)`]);
+  const agent = offer(h("select"), clis, likeliestAgent());
+  const provider = h("select");
+  agent.onchange = () => offerProviders(provider, agent.value);
+  offerProviders(provider, agent.value);
+
+  const known = h(
+    "datalist",
+    { id: newId() },
+    ...tmux.sessions.map((value) => h("option", { value })),
+  );
+  const tmuxName = textInput({ value: tmux.sessions[0] ?? "main" });
+  tmuxName.setAttribute("list", known.id);
+  const running = tmux.sessions.length ? `Running: ${tmux.sessions.join(", ")}. ` : "";
+  const tmuxHint = tmux.available ? `${running}A new name creates one.` : "tmux is not installed.";
+
+  const forAgent = h("div", "columns", field("Agent", agent), field("Provider", provider));
+  const forTmux = field("tmux session", tmuxName, tmuxHint);
+  const directory = directoryPicker("The default directory");
+  const name = textInput({ placeholder: "Optional" });
+
+  function choose(chosen: string): void {
+    kind = chosen;
+    forAgent.hidden = kind !== "agent";
+    forTmux.hidden = kind !== "tmux";
+  }
+
+  const start = () =>
+    startSession({
+      ...(kind === "agent" ? agentFields(agent.value, provider.value) : { tool: SHELL }),
+      tmux_session: kind === "tmux" ? tmuxName.value.trim() : undefined,
+      project_path: directory.path() || undefined,
+      name: name.value.trim() || undefined,
+    });
+  choose(kind);
+  formDialog(
+    "New session",
+    submitButton("Start"),
+    start,
+    radios("Run", "segments", KINDS, kind, choose),
+    forAgent,
+    forTmux,
+    field("Directory", directory.element),
+    field("Name", name),
+    known,
+  );
+}

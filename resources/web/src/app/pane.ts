@@ -1,0 +1,162 @@
+// A terminal with its header, and the strip that says what state it is in.
+
+import { agents } from "../daemon/catalog";
+import { changeSession, findSession, type Session, sessions } from "../daemon/sessions";
+import { isTouch, theme } from "../preferences";
+import { findBar } from "../terminal/findBar";
+import { TerminalView } from "../terminal/view";
+import { button, type Child, fill, h, iconButton, setText } from "../ui/dom";
+import { openMenu } from "../ui/menu";
+import { activityLabel, exitCause, sessionLabel, shortPath } from "../wording";
+import { kill, markSeen, restart, sessionMenu, split } from "./actions";
+import { drawerButton } from "./attention";
+import { activeId } from "./route";
+
+export class Pane {
+  readonly element = h("section", "pane");
+  readonly view: TerminalView;
+  readonly find: () => void;
+  private readonly id: string;
+  private readonly lifetime = new AbortController();
+  private readonly strip = h("div", { className: "strip", role: "status" });
+
+  constructor(session: Session, parent: HTMLElement, close: () => void) {
+    this.id = session.session_id;
+    this.view = new TerminalView(session);
+    const { view, element } = this;
+    const search = findBar(view.terminal);
+    this.find = search.open;
+    const stage = h("div", "stage", view.element, search.element, this.chips(), this.strip);
+    element.append(this.header(close), stage);
+    parent.append(element);
+    element.addEventListener("focusin", () => activeId.set(this.id));
+    element.addEventListener("pointerdown", () => {
+      activeId.set(this.id);
+      this.noticed();
+    });
+    const { signal } = this.lifetime;
+    const { link, keys, end } = view.stream;
+    for (const source of [link.state, keys, end]) source.watch(() => this.showState(), signal);
+    theme.watch(() => this.tellTheme(), signal);
+    addEventListener("focus", () => this.noticed(), { signal });
+  }
+
+  dispose(): void {
+    this.lifetime.abort();
+    this.view.dispose();
+    this.element.remove();
+  }
+
+  /** The user has turned to this pane. */
+  noticed(): void {
+    if (this.element.hidden) return;
+    markSeen(this.id);
+    this.tellTheme();
+  }
+
+  private tellTheme(): void {
+    const session = findSession(this.id);
+    if (this.element.hidden || session?.status.type !== "running") return;
+    // A failure is made good the next time that the pane is noticed.
+    if (session.theme !== theme.value)
+      changeSession(this.id, { theme: theme.value }).catch(() => {});
+  }
+
+  private header(close: () => void): HTMLElement {
+    const { view, lifetime } = this;
+    const [dot, name, state, detail] = [h("span"), h("h2"), h("span"), h("span", "detail")];
+    const draw = () => {
+      const session = findSession(this.id);
+      if (!session) return;
+      this.element.ariaLabel = sessionLabel(session);
+      dot.className = `dot ${session.activity}`;
+      state.className = `state ${session.activity}`;
+      setText(name, sessionLabel(session));
+      setText(state, activityLabel(session));
+      const details = [shortPath(session.cwd), session.profile_label, session.title];
+      setText(detail, details.filter(Boolean).join("  ·  "));
+    };
+    for (const source of [sessions, agents]) source.watch(draw, lifetime.signal);
+    const menu = (event: MouseEvent) =>
+      openMenu(event, [
+        view.terminal.hasSelection() && ["Copy", "copy", () => view.copy()],
+        view.stream.isOpen && ["Paste", "paste", () => view.paste()],
+        view.stream.isOpen && ["Attach a file…", "attach", () => view.chooseFiles()],
+        ...sessionMenu(this.id),
+      ]);
+    const leaveFocusInTerminal = (event: Event) => {
+      event.preventDefault();
+      if (!isTouch) view.terminal.focus();
+    };
+    return h(
+      "header",
+      { className: "bar", onmousedown: leaveFocusInTerminal },
+      drawerButton(lifetime.signal),
+      dot,
+      name,
+      state,
+      detail,
+      iconButton("search", "Find in terminal", () => this.find()),
+      iconButton("split", "Split with a new shell", split, "wide-only"),
+      iconButton("more", "Session menu", menu),
+      iconButton("close", "Close view (the session keeps running)", close),
+    );
+  }
+
+  private chips(): HTMLElement {
+    const { view } = this;
+    const { terminal } = view;
+    const copyAndClear = () => view.copy().then(() => terminal.clearSelection());
+    const copy = button("Copy", copyAndClear, "chip", "copy");
+    const latest = button("Latest", () => terminal.scrollToBottom(), "chip", "down");
+    const refit = button("Fit to this window", () => view.reportSize(), "chip refit");
+    const draw = () => {
+      copy.hidden = !(isTouch && terminal.hasSelection());
+      latest.hidden = terminal.buffer.active.viewportY >= terminal.buffer.active.baseY;
+      refit.hidden = !view.misfit.value || Boolean(view.stream.end.value);
+      view.element.classList.toggle("misfit", view.misfit.value);
+    };
+    terminal.onSelectionChange(draw);
+    terminal.onRender(draw);
+    view.misfit.watch(draw);
+    const chips = h("div", "chips", copy, refit, latest);
+    chips.onmousedown = (event) => event.preventDefault(); // the terminal keeps the keyboard
+    return chips;
+  }
+
+  private showState(): void {
+    const { link, keys, end } = this.view.stream;
+    const show = (kind: string, text: string, ...buttons: Child[]) => {
+      this.strip.className = `strip ${kind}`;
+      fill(this.strip, text && h("span", {}, text), ...buttons);
+    };
+    const session = findSession(this.id);
+    const lost = keys.value === "dropped" ? "What you typed while offline was not sent." : "";
+    if (end.value instanceof Error) {
+      show("ended", end.value.message);
+    } else if (end.value && session) {
+      const exited = { ...session, status: end.value };
+      show(
+        "ended",
+        `Process exited (${exitCause(end.value)})`,
+        button("Restart", () => restart(this.id), "primary"),
+        button("Remove", () => kill(exited)),
+      );
+    } else if (link.state.value === "offline") {
+      show(
+        "warning",
+        `Reconnecting… ${lost}`,
+        button("Retry now", () => link.connect()),
+      );
+    } else if (lost) {
+      show(
+        "warning",
+        `Reconnected. ${lost}`,
+        button("OK", () => keys.set("sent")),
+      );
+    } else {
+      show("warning", keys.value === "waiting" ? "Waiting for the daemon to answer…" : "");
+    }
+    this.element.classList.toggle("offline", link.state.value === "offline");
+  }
+}

@@ -1,0 +1,75 @@
+// The list of sessions. Rows are updated in place, so a change never spoils a click or a drag.
+
+import { agents } from "../daemon/catalog";
+import { changeSession, findSession, type Session, sessions } from "../daemon/sessions";
+import { arrange, h, iconButton, setText } from "../ui/dom";
+import { openMenu } from "../ui/menu";
+import { activityLabel, lastPart, sessionLabel, shortPath } from "../wording";
+import { rename, sessionMenu } from "./actions";
+import { needsUser } from "./attention";
+import { activeId, addressOf, route, show } from "./route";
+
+const DRAG_TYPE = "application/x-va-session";
+
+function tab(id: string) {
+  const [dot, name, state, detail] = [h("span"), h("strong"), h("span"), h("span")];
+  const link = h("a", { href: addressOf(id) }, dot, name, h("small", {}, state, detail));
+  const menu = (event: MouseEvent) => openMenu(event, sessionMenu(id));
+  const more = iconButton("more", "", menu);
+  const element = h("li", { className: "tab", oncontextmenu: menu }, link, more);
+  link.onclick = (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return; // the browser's new tab or window
+    event.preventDefault();
+    show(id, { beside: event.altKey });
+  };
+  link.ondblclick = () => {
+    const session = findSession(id);
+    if (session) rename(session);
+  };
+  link.ondragstart = (event) => event.dataTransfer?.setData(DRAG_TYPE, id);
+  element.ondragover = (event) => {
+    if (!event.dataTransfer?.types.includes(DRAG_TYPE)) return;
+    event.preventDefault();
+    element.classList.add("drop-target");
+  };
+  element.ondragleave = () => element.classList.remove("drop-target");
+  element.ondrop = (event) => {
+    element.classList.remove("drop-target");
+    const position = sessions.value.findIndex((session) => session.session_id === id);
+    return changeSession(event.dataTransfer?.getData(DRAG_TYPE) ?? "", { position });
+  };
+
+  function draw(session: Session): void {
+    const isShown = route.value.panes.includes(id);
+    const about = (needsUser(session) && session.notice) || session.title;
+    element.className = `tab ${session.activity}${isShown ? " shown" : ""}`;
+    link.ariaCurrent = isShown && id === activeId.value ? "page" : null;
+    link.title = [about, session.cwd].filter(Boolean).join("\n");
+    more.ariaLabel = `Menu of ${sessionLabel(session)}`;
+    dot.className = `dot ${session.activity}`;
+    state.className = `state ${session.activity}`;
+    setText(name, sessionLabel(session));
+    setText(state, activityLabel(session));
+    setText(detail, ` · ${about || lastPart(shortPath(session.cwd))}`);
+  }
+  return { element, draw };
+}
+
+export function tabs(signal: AbortSignal): HTMLElement {
+  const list = h("ul", { className: "tabs", ariaLabel: "Sessions" });
+  let rows = new Map<string, ReturnType<typeof tab>>();
+  const draw = () => {
+    const drawn = sessions.value.map((session) => {
+      const row = rows.get(session.session_id) ?? tab(session.session_id);
+      row.draw(session);
+      return [session.session_id, row] as const;
+    });
+    rows = new Map(drawn);
+    arrange(
+      list,
+      drawn.map(([, row]) => row.element),
+    );
+  };
+  for (const source of [sessions, route, activeId, agents]) source.watch(draw, signal);
+  return list;
+}

@@ -1,0 +1,107 @@
+// The panes. One that leaves the screen stays attached but hidden, so coming back is instant.
+
+import { findSession, sessions } from "../daemon/sessions";
+import { isTouch } from "../preferences";
+import { button, h } from "../ui/dom";
+import { newShell, restarting } from "./actions";
+import { drawerButton } from "./attention";
+import { keyBar } from "./keyBar";
+import { openNewSession } from "./newSession";
+import { Pane } from "./pane";
+import { activeId, replacePane, route, TERMINALS } from "./route";
+
+const MOST_KEPT = 8; // browsers allow 16 WebGL contexts
+
+const panes = new Map<string, Pane>(); // the least recently shown first
+const grid = h("div", "panes");
+
+export function activePane(): Pane | undefined {
+  const id = activeId.value ?? "";
+  return route.value.panes.includes(id) ? panes.get(id) : undefined;
+}
+
+export function closeView(id: string, successor?: string): void {
+  forget(id);
+  replacePane(id, successor);
+}
+
+function forget(id: string): void {
+  panes.get(id)?.dispose();
+  panes.delete(id);
+}
+
+/** Opens and closes panes to match the route. */
+function layOut(): void {
+  const opened = [];
+  const shown = route.value.panes.filter((id) => panes.has(id) || findSession(id));
+  for (const id of shown) {
+    const session = findSession(id);
+    const pane = panes.get(id) ?? (session && new Pane(session, grid, () => closeView(id)));
+    if (!pane) continue;
+    if (!panes.delete(id)) opened.push(pane);
+    panes.set(id, pane);
+    pane.element.style.order = `${shown.indexOf(id)}`;
+  }
+  grid.dataset.count = `${shown.length}`;
+  for (const [id, pane] of panes) {
+    pane.element.hidden = !shown.includes(id);
+    pane.element.classList.toggle("first", id === shown[0]);
+  }
+  for (const pane of opened) pane.view.attach();
+  for (const [id, pane] of panes) pane.view.setShown(shown.includes(id));
+  for (const id of [...panes.keys()].slice(0, -MOST_KEPT)) forget(id);
+}
+
+function focusActive(): void {
+  const pane = activePane();
+  pane?.noticed();
+  // On a phone that would raise the keyboard over what the user came to read.
+  if (!isTouch) pane?.view.terminal.focus();
+}
+
+function followRemovals(signal: AbortSignal): void {
+  let before: string[] = [];
+  sessions.watch((list) => {
+    const ids = list.map((session) => session.session_id);
+    const earlier = before;
+    before = ids;
+    earlier.forEach((id, index) => {
+      if (ids.includes(id) || restarting.has(id)) return;
+      closeView(id, route.value.panes.length > 1 ? undefined : (ids[index] ?? ids.at(-1)));
+    });
+    if (route.value.panes.some((id) => ids.includes(id) && !panes.has(id))) {
+      layOut();
+      focusActive();
+    }
+  }, signal);
+}
+
+export function workbench(signal: AbortSignal): HTMLElement {
+  const [heading, advice] = [h("h2"), h("p", "muted")];
+  const buttons = [
+    button("Start a session", openNewSession, "primary", "plus"),
+    button("Open a shell", newShell, "", "terminal"),
+  ];
+  const message = h("div", "empty", heading, advice, h("div", "actions", ...buttons));
+  const vacancy = h("div", "vacancy", h("header", "bar", drawerButton(signal)), message);
+  const keys = keyBar(() => activePane()?.view, signal);
+  const element = h("div", "workbench", h("h1", "unseen", "Terminals"), grid, vacancy, keys);
+
+  route.watch((now) => {
+    element.hidden = now.screen !== TERMINALS;
+    const isDeadLink = now.panes.length > 0;
+    heading.textContent = isDeadLink ? "That session no longer exists" : "No terminal is open";
+    advice.textContent = "Pick a session from the list, or start a new one.";
+    for (const id of panes.keys()) if (!findSession(id) && !now.panes.includes(id)) forget(id);
+    layOut();
+    focusActive();
+  }, signal);
+  activeId.watch((active) => {
+    for (const [id, pane] of panes) pane.element.classList.toggle("inactive", id !== active);
+  }, signal);
+  followRemovals(signal);
+  // A dialog gives the focus back to whatever opened it.
+  document.addEventListener("close", focusActive, { capture: true, signal });
+  signal.addEventListener("abort", () => [...panes.keys()].forEach(forget));
+  return element;
+}

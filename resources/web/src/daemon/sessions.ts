@@ -1,0 +1,82 @@
+// The daemon's sessions, followed live.
+
+import { type Theme, theme } from "../preferences";
+import { Value } from "../value";
+import { call, openSocket, signedOut } from "./api";
+import { Link } from "./link";
+
+export type Activity = "working" | "waiting" | "attention" | "exited";
+
+export interface RunState {
+  type: "running" | "exited";
+  exit_code?: number;
+  signal?: string;
+}
+
+export interface Session {
+  session_id: string;
+  name: string | null;
+  title: string | null;
+  tool: string;
+  program: string;
+  cwd: string;
+  tmux_session: string | null;
+  profile_label: string | null;
+  theme: Theme;
+  status: RunState;
+  activity: Activity;
+  notice: string | null;
+}
+
+const LIST_DELAY_MS = 1000;
+
+export const SHELL = "generic";
+export const sessions = new Value<Session[]>([]);
+
+export const listLink: Link = new Link({
+  open: () => openSocket("ws/sessions"),
+  receive: (data) => sessions.set(JSON.parse(data as string)),
+  // This socket takes no messages, but sends the list to each new connection.
+  probe: () => listLink.connect(),
+});
+
+export async function followSessions(): Promise<void> {
+  await refreshSessions();
+  // A browser does not say why a WebSocket was refused; a request does.
+  const learnWhy = () => {
+    if (listLink.state.value !== "offline") return;
+    call("GET", "sessions").catch(() => setTimeout(learnWhy, 2000));
+  };
+  listLink.state.watch(learnWhy);
+  signedOut.watch((out) => out && listLink.close());
+  listLink.connect();
+}
+
+async function refreshSessions(): Promise<void> {
+  sessions.set(await call("GET", "sessions"));
+}
+
+export const findSession = (id: string | undefined) =>
+  sessions.value.find((session) => session.session_id === id);
+
+/** Waits for a new session to be listed, so that no older list can take it away again. */
+export async function listed(session: Session): Promise<Session> {
+  const waiting = AbortSignal.timeout(LIST_DELAY_MS);
+  await new Promise<unknown>((done) => {
+    waiting.onabort = done;
+    sessions.watch(() => findSession(session.session_id) && done(true), waiting);
+  });
+  if (!findSession(session.session_id)) await refreshSessions();
+  return session;
+}
+
+export async function createSession(fields: object): Promise<Session> {
+  return listed(await call("POST", "sessions", { theme: theme.value, ...fields }));
+}
+
+export function changeSession(
+  id: string,
+  change: { name?: string | null; theme?: Theme; position?: number },
+): Promise<Session> {
+  return call("PATCH", `sessions/${id}`, change);
+}

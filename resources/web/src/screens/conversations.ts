@@ -1,0 +1,189 @@
+// The agents' own saved conversations: search, resume, archive, and pick up a handover.
+
+import { startSession } from "../app/actions";
+import { type ClosedSession, closedSessions, loadClosedSessions, restore } from "../app/restore";
+import { show } from "../app/route";
+import { call } from "../daemon/api";
+import { agentName, DIRECT, loadCatalog } from "../daemon/catalog";
+import { listed, type Session, SHELL } from "../daemon/sessions";
+import { theme } from "../preferences";
+import { formDialog } from "../ui/dialogs";
+import { button, fill, h, iconButton } from "../ui/dom";
+import { field, form, submitButton, textInput } from "../ui/forms";
+import { openMenu } from "../ui/menu";
+import { offerProviders } from "../ui/providerSelect";
+import { causeOf, fromNow, shortPath } from "../wording";
+import { launchNatively, TAB, terminalSelect } from "./launch";
+import { card, fillRows, row } from "./parts";
+
+const PAGE = 50;
+const TYPING_MS = 150;
+
+interface Conversation {
+  agent_id: string;
+  session_id: string;
+  title: string;
+  workspace: string;
+  updated_at: number;
+  archived: boolean;
+  profile_id: string | null;
+  terminal_session_id: string | null;
+}
+
+/** With no provider, the daemon picks the one that it ran on. */
+function resume(conversation: Conversation, terminal: string, provider?: string): Promise<void> {
+  const { agent_id: agent, session_id: id, workspace } = conversation;
+  if (terminal !== TAB) return launchNatively({ agent, workspace, terminal, provider, resume: id });
+  const what = provider ? { profile_id: provider, launch_target: agent } : { tool: agent };
+  return startSession({ ...what, resume_session_id: id, project_path: workspace });
+}
+
+function openResumeDialog(conversation: Conversation): void {
+  const [provider, terminal] = [h("select"), terminalSelect()];
+  offerProviders(provider, conversation.agent_id);
+  provider.prepend(h("option", { value: "", selected: true }, "The one that it ran on"));
+  terminal.selectedIndex = 1;
+  formDialog(
+    `Resume ${conversation.title}`,
+    submitButton("Resume"),
+    () => resume(conversation, terminal.value, provider.value || undefined),
+    h("div", "columns", field("Terminal", terminal), field("Provider", provider)),
+  );
+}
+
+function conversationRow(conversation: Conversation, redraw: () => void) {
+  const { agent_id, session_id, title, profile_id, terminal_session_id: tab } = conversation;
+  const verb = conversation.archived ? "Unarchive" : "Archive";
+  async function toggleArchived(): Promise<void> {
+    const route = `agents/${agent_id}/launch-sessions/${encodeURIComponent(session_id)}`;
+    await call("POST", `${route}/${verb.toLowerCase()}`, {
+      workspace_path: conversation.workspace,
+    });
+    conversation.archived = !conversation.archived;
+    redraw();
+  }
+  const menu = (event: MouseEvent) =>
+    openMenu(event, [
+      ["Resume elsewhere…", "external", () => openResumeDialog(conversation)],
+      [verb, "archive", toggleArchived],
+    ]);
+  return row(
+    [title, conversation.archived && h("span", "badge", "Archived")],
+    [
+      agentName(agent_id),
+      profile_id !== DIRECT && profile_id,
+      shortPath(conversation.workspace),
+      fromNow(conversation.updated_at),
+    ],
+    tab
+      ? button("Show its tab", () => show(tab))
+      : button("Resume", () => resume(conversation, TAB)),
+    iconButton("more", `Menu of ${title}`, menu),
+  );
+}
+
+function conversationCard(): HTMLElement {
+  const search = textInput({
+    type: "search",
+    ariaLabel: "Search",
+    placeholder: "Search by title, folder or agent",
+  });
+  const withArchived = h("input", { type: "checkbox", onchange: () => load() });
+  const list = h("ul", "rows", h("li", "muted", "Looking for conversations…"));
+  const more = Object.assign(
+    button("Show more", () => load(found)),
+    { hidden: true },
+  );
+  let found: Conversation[] = [];
+  let latest = 0;
+
+  function draw(): void {
+    found = found.filter((each) => withArchived.checked || !each.archived);
+    const none = search.value
+      ? "No conversation matches."
+      : "None yet. Those of every agent will be here.";
+    fillRows(
+      list,
+      found.map((each) => conversationRow(each, draw)),
+      none,
+    );
+  }
+
+  async function load(before: Conversation[] = []): Promise<void> {
+    const mine = ++latest;
+    const query = {
+      query: search.value,
+      include_archived: withArchived.checked,
+      limit: PAGE,
+      offset: before.length,
+    };
+    try {
+      const page = await call<Conversation[]>("POST", "launch-sessions", query);
+      if (mine !== latest) return;
+      found = [...before, ...page];
+      more.hidden = page.length < PAGE;
+      draw();
+    } catch (error) {
+      if (mine === latest) fill(list, h("li", "problem", causeOf(error)));
+    }
+  }
+
+  let timer: number | undefined;
+  search.oninput = () => {
+    clearTimeout(timer);
+    timer = setTimeout(load, TYPING_MS);
+  };
+  load();
+  return card(
+    "Saved by your agents",
+    h("label", "check", withArchived, "Archived too"),
+    search,
+    list,
+    more,
+  );
+}
+
+function pickupCard(): HTMLElement {
+  const code = textInput({ required: true, autocapitalize: "characters", placeholder: "K7QM" });
+  async function pickUp(): Promise<void> {
+    const body = { code: code.value, theme: theme.value };
+    const { session } = await call<{ session: Session }>("POST", "pickup", body);
+    show((await listed(session)).session_id);
+  }
+  const hint = "Ask the agent in your terminal to hand over, and quit it.";
+  const entry = h("div", "inline", code, submitButton("Pick up"));
+  return card("Pick up a handover", null, form(pickUp, field("Handover code", entry, hint), null));
+}
+
+function closedRow({
+  id,
+  name,
+  tool,
+  cwd,
+  command,
+  tmux_session,
+  profile_id,
+  problem,
+}: ClosedSession) {
+  const label =
+    name ?? tmux_session ?? (tool === SHELL ? (command?.join(" ") ?? "Shell") : agentName(tool));
+  const forget = () =>
+    call("POST", "closed-sessions/forget", { ids: [id] }).then(loadClosedSessions);
+  return row(
+    [label],
+    [profile_id, shortPath(cwd), problem],
+    !problem && button("Restore", () => restore([id])),
+    iconButton("close", `Forget ${label}`, forget),
+  );
+}
+
+export async function conversationsScreen(signal: AbortSignal): Promise<HTMLElement[]> {
+  await Promise.all([loadCatalog(), loadClosedSessions()]);
+  const list = h("ul", "rows short");
+  const closed = card("Open when va stopped", null, list);
+  closedSessions.watch((all) => {
+    closed.hidden = !all.length;
+    fill(list, ...all.map(closedRow));
+  }, signal);
+  return [pickupCard(), closed, conversationCard()];
+}

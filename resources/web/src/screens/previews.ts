@@ -1,0 +1,91 @@
+// The previews that agents have made.
+
+import { call } from "../daemon/api";
+import { copy } from "../ui/clipboard";
+import { openDialog } from "../ui/dialogs";
+import { button, fill, h, iconButton } from "../ui/dom";
+import { type Choice, field, form, offer, submitButton, textInput } from "../ui/forms";
+import { fromNow, lastPart, shortPath } from "../wording";
+import { card, fillRows, poll, row } from "./parts";
+
+const LIFETIMES: Choice[] = [
+  ["600", "10 minutes"],
+  ["3600", "1 hour"],
+  ["86400", "1 day"],
+];
+
+interface Preview {
+  slug: string;
+  title: string;
+  port: number | null;
+  file: string | null;
+  workspace: string;
+  created_at: number;
+  shared_until: number | null;
+}
+
+const routeOf = (slug: string) => `previews/${encodeURIComponent(slug)}`;
+
+export const previewInAddress = () => new URLSearchParams(location.hash.slice(1)).get("preview");
+
+export async function goToPreview(slug: string): Promise<void> {
+  location.replace((await call<{ url: string }>("POST", `${routeOf(slug)}/open`)).url);
+}
+
+function share({ slug, title, port }: Preview, refresh: () => unknown): void {
+  const lifetime = offer(h("select"), LIFETIMES);
+  const result = h("div", { className: "shared", hidden: true });
+  async function create(): Promise<void> {
+    const body = { seconds: Number(lifetime.value) };
+    const made = await call<{ url: string; local_only: boolean }>(
+      "POST",
+      `${routeOf(slug)}/share`,
+      body,
+    );
+    const link = textInput({ value: made.url, readOnly: true });
+    const hint = "It works only on the daemon’s machine until preview_base_url is set.";
+    fill(
+      result,
+      field("Share link", link, made.local_only ? hint : undefined),
+      button("Copy", () => copy(made.url, "Copied the link"), "", "copy"),
+    );
+    result.hidden = false;
+    link.select();
+    await refresh();
+  }
+  const reach = port ? "do all that the dev server allows" : "read the document";
+  const warning = h("p", "muted", `Anyone with the link can ${reach}, until it expires.`);
+  const actions = h("div", "actions", submitButton("Create link"));
+  openDialog(
+    `Share ${title}`,
+    form(create, warning, field("Expires after", lifetime), result, actions),
+  );
+}
+
+function previewRow(preview: Preview, refresh: () => unknown): HTMLElement {
+  const { slug, title, port, file, workspace, shared_until } = preview;
+  const href = `#${new URLSearchParams({ preview: slug })}`;
+  const end = (what: string) => () => call("DELETE", routeOf(slug) + what).then(refresh);
+  return row(
+    [title, shared_until !== null && h("span", "badge", `Shared, ends ${fromNow(shared_until)}`)],
+    [file ? lastPart(file) : `port ${port}`, shortPath(workspace), fromNow(preview.created_at)],
+    h("a", { className: "button", href, target: "_blank", rel: "noopener" }, "Open"),
+    button("Share…", () => share(preview, refresh)),
+    shared_until !== null && button("Stop sharing", end("/share")),
+    iconButton("trash", `Delete ${title}`, end("")),
+  );
+}
+
+export async function previewsScreen(signal: AbortSignal): Promise<HTMLElement[]> {
+  const list = h("ul", "rows");
+  const none = "None yet. Ask an agent to preview its dev server or a Markdown file.";
+  const draw = ({ previews }: { previews: Preview[] }) =>
+    fillRows(
+      list,
+      previews.toReversed().map((each) => previewRow(each, () => refresh())),
+      none,
+    );
+  const load = () => call<{ previews: Preview[] }>("GET", "previews");
+  const refresh: () => Promise<void> = await poll(load, draw, signal);
+  return [card("What agents are showing", null, list)];
+}

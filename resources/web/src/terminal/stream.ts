@@ -1,0 +1,148 @@
+// One session's output and input, over the va.v2 protocol.
+
+import type { Terminal } from "@xterm/xterm";
+import { openSocket } from "../daemon/api";
+import { Link } from "../daemon/link";
+import type { RunState } from "../daemon/sessions";
+import { Value } from "../value";
+
+const ACK_BYTES = 16 * 1024;
+const ACK_MS = 50;
+const INPUT_FRAME_BYTES = 64 * 1024;
+// TCP delivers what it was given whenever the network returns, so input waits here instead unless
+// the daemon has been heard from this recently.
+const FRESH_MS = 2000;
+const NOTICEABLE_MS = 1000;
+// A ping queues behind a long paste, which the child may be slow to read.
+const LONG_PASTE_MS = 120_000;
+
+export interface Size {
+  cols: number;
+  rows: number;
+}
+
+type Control =
+  | RunState
+  | ({ type: "size" } & Size)
+  | ({ type: "snapshot"; history_lines: number } & Size)
+  | { type: "error"; message: string }
+  | { type: "pong" };
+
+export class Stream {
+  readonly link = new Link({
+    open: () => this.open(),
+    receive: (data) => this.receive(data),
+    probe: () => this.control({ type: "ping" }),
+  });
+  /** Why no more will come, set after the last output has been drawn. */
+  readonly end = new Value<RunState | Error | undefined>(undefined);
+  readonly keys = new Value<"sent" | "waiting" | "dropped">("sent");
+  private held: Uint8Array<ArrayBuffer>[] = [];
+  private heldTimer: number | undefined;
+  private unconfirmedBytes = 0;
+  private received = { parsed: 0, acknowledged: 0 };
+  private ackTimer: number | undefined;
+  private disposed = false;
+
+  constructor(
+    private readonly sessionId: string,
+    private readonly terminal: Terminal,
+    private readonly window: () => Size & { focused: boolean },
+  ) {
+    this.link.state.watch((state) => {
+      if (state === "offline" && this.takeHeld().length) this.keys.set("dropped");
+    });
+  }
+
+  control(message: { type: string; [field: string]: unknown }): void {
+    this.link.send(JSON.stringify(message));
+  }
+
+  /** Whether input would have a chance of arriving. */
+  get isOpen(): boolean {
+    return this.link.state.value === "online" || this.link.state.value === "connecting";
+  }
+
+  type(bytes: Uint8Array<ArrayBuffer>): void {
+    if (!this.isOpen) {
+      if (this.link.state.value === "offline") this.keys.set("dropped");
+    } else if (
+      this.link.state.value === "online" &&
+      this.link.silence < FRESH_MS &&
+      !this.held.length
+    ) {
+      this.send(bytes);
+    } else {
+      this.held.push(bytes);
+      this.heldTimer ??= setTimeout(() => this.keys.set("waiting"), NOTICEABLE_MS);
+      this.link.check();
+    }
+  }
+
+  dispose(): void {
+    this.disposed = true;
+    this.takeHeld();
+    this.link.close();
+  }
+
+  private send(bytes: Uint8Array<ArrayBuffer>): void {
+    this.keys.set("sent");
+    for (let start = 0; start < bytes.length; start += INPUT_FRAME_BYTES) {
+      this.link.send(bytes.subarray(start, start + INPUT_FRAME_BYTES));
+    }
+    this.unconfirmedBytes += bytes.length;
+    if (this.unconfirmedBytes > INPUT_FRAME_BYTES) this.link.patience = LONG_PASTE_MS;
+  }
+
+  private takeHeld(): Uint8Array<ArrayBuffer>[] {
+    clearTimeout(this.heldTimer);
+    this.heldTimer = undefined;
+    return this.held.splice(0);
+  }
+
+  private open(): WebSocket {
+    this.received = { parsed: 0, acknowledged: 0 };
+    this.unconfirmedBytes = 0;
+    const window = Object.entries(this.window()).map(([name, value]) => [name, `${value}`]);
+    return openSocket("ws", { session_id: this.sessionId, ...Object.fromEntries(window) });
+  }
+
+  private receive(data: string | ArrayBuffer): void {
+    for (const bytes of this.takeHeld()) this.send(bytes);
+    if (typeof data === "string") {
+      this.obey(JSON.parse(data));
+      return;
+    }
+    const { received } = this; // an earlier connection's bytes may still be waiting to be parsed
+    this.terminal.write(new Uint8Array(data), () => {
+      received.parsed += data.byteLength;
+      if (received.parsed - received.acknowledged >= ACK_BYTES) this.acknowledge();
+      else this.ackTimer ??= setTimeout(() => this.acknowledge(), ACK_MS);
+    });
+  }
+
+  private acknowledge(): void {
+    clearTimeout(this.ackTimer);
+    this.ackTimer = undefined;
+    if (this.received.acknowledged === this.received.parsed) return;
+    this.received.acknowledged = this.received.parsed;
+    this.control({ type: "ack", bytes: this.received.parsed });
+  }
+
+  private obey(control: Control): void {
+    if (control.type === "pong") {
+      this.unconfirmedBytes = 0;
+      this.link.resetPatience();
+      return;
+    }
+    if (control.type === "error" || control.type === "exited") this.link.close();
+    // An empty write runs its callback in order with the output before it.
+    this.terminal.write("", () => {
+      if (this.disposed) return;
+      if (control.type === "snapshot") this.terminal.options.scrollback = control.history_lines;
+      if ("cols" in control) this.terminal.resize(control.cols, control.rows);
+      else if (control.type === "error") this.end.set(new Error(control.message));
+      else if (control.type === "exited") this.end.set(control);
+    });
+  }
+}

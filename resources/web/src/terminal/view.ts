@@ -1,0 +1,189 @@
+// One session in xterm.js.
+
+import { FitAddon } from "@xterm/addon-fit";
+import { Terminal } from "@xterm/xterm";
+import { type Session, SHELL } from "../daemon/sessions";
+import { fontSize } from "../preferences";
+import { silenceQueries } from "../queries";
+import { copy, readClipboard } from "../ui/clipboard";
+import { h } from "../ui/dom";
+import { complain } from "../ui/toasts";
+import { Value } from "../value";
+import { useModelWidths } from "../widths";
+import { chooseRenderer, followPreferences } from "./appearance";
+import { guardEraseAbove } from "./eraseGuard";
+import { KeyboardModes, withCtrl } from "./keyboard";
+import { openLinks } from "./links";
+import { type Size, Stream } from "./stream";
+import { handleTouch } from "./touch";
+import { acceptTransfers, allowClipboardWrites, pasteText, upload } from "./transfer";
+
+const FONTS =
+  'ui-monospace, "SF Mono", Menlo, "Cascadia Mono", Consolas, "JetBrains Mono", "DejaVu Sans Mono", monospace';
+const MOST_CELLS = 1000; // across or down
+const RESIZE_MS = 40;
+const IME_KEY_CODE = 229;
+const REPORT = /^\[([IO]$|<|M)/; // after ESC: the focus and the mouse
+
+/** Set by the key bar, and used up by the next key. */
+export const ctrlHeld = new Value(false);
+
+export class TerminalView {
+  readonly terminal = new Terminal({
+    allowProposedApi: true,
+    fontFamily: FONTS,
+    lineHeight: 1.1,
+    minimumContrastRatio: 4.5,
+    macOptionClickForcesSelection: true,
+    rescaleOverlappingGlyphs: true,
+  });
+  // The terminal is a property of its element, for the browser's console and for tests.
+  readonly element = Object.assign(h("div", "screen"), { terminal: this.terminal });
+  readonly stream: Stream;
+  /** Whether the grid is another viewer's size. */
+  readonly misfit = new Value(false);
+  size: Size = { cols: 80, rows: 24 };
+  private readonly fit = new FitAddon();
+  private readonly modes = new KeyboardModes(this.terminal);
+  private readonly expectsAgent: boolean;
+  private readonly lifetime = new AbortController();
+  private readonly resizes = new ResizeObserver(() => this.measureSoon());
+  private resizeTimer: number | undefined;
+  private shown = true;
+
+  constructor(session: Session) {
+    const { terminal } = this;
+    this.expectsAgent = session.tool !== SHELL || session.tmux_session !== null;
+    this.stream = new Stream(session.session_id, terminal, () => this.window());
+    terminal.loadAddon(this.fit);
+    useModelWidths(terminal.unicode);
+    silenceQueries(terminal.parser);
+    guardEraseAbove(terminal);
+    allowClipboardWrites(terminal);
+    followPreferences(terminal, this.lifetime.signal);
+    openLinks(terminal, this.element);
+    handleTouch(terminal, this.element, this.lifetime.signal);
+    acceptTransfers(this.element, (what) => (what ? this.insert(what) : this.paste()));
+    terminal.attachCustomKeyEventHandler((event) => this.isForXterm(event));
+    terminal.onData((data) => this.send(data));
+    terminal.onBinary((data) => this.stream.type(Uint8Array.from(data, (c) => c.charCodeAt(0))));
+    terminal.onResize(() => this.compareSizes());
+  }
+
+  /** Call once `element` is on the page, where it can be measured. */
+  attach(): void {
+    const { signal } = this.lifetime;
+    this.terminal.open(this.element);
+    chooseRenderer(this.terminal, () => this.measureSoon(), signal);
+    fontSize.watch(() => this.measureSoon(), signal);
+    this.resizes.observe(this.element);
+    document.addEventListener("visibilitychange", () => this.reportVisibility(), { signal });
+    this.measure();
+    this.terminal.resize(this.size.cols, this.size.rows);
+    this.stream.link.state.watch((state) => {
+      if (state !== "online") return;
+      this.reportVisibility();
+      this.reportSize();
+    });
+    this.stream.link.connect();
+  }
+
+  dispose(): void {
+    this.lifetime.abort();
+    this.resizes.disconnect();
+    clearTimeout(this.resizeTimer);
+    this.stream.dispose();
+    this.terminal.dispose();
+  }
+
+  /** A view that is not shown gets no output, and never holds the child back. */
+  setShown(shown: boolean): void {
+    if (shown === this.shown) return;
+    this.shown = shown;
+    this.measure();
+    if (shown) this.reportSize();
+    this.reportVisibility();
+  }
+
+  reportSize(): void {
+    this.stream.control({ type: "resize", ...this.window() });
+  }
+
+  newline(): void {
+    this.terminal.input(this.modes.enter({ shiftKey: true }, this.expectsAgent) ?? "\r");
+  }
+
+  async copy(): Promise<void> {
+    if (this.terminal.hasSelection()) await copy(this.terminal.getSelection());
+  }
+
+  async paste(): Promise<void> {
+    await this.insert(await readClipboard());
+  }
+
+  chooseFiles(): void {
+    const input = h("input", { type: "file", multiple: true });
+    input.onchange = () => this.insert([...(input.files ?? [])]);
+    input.click();
+  }
+
+  private async insert(what: string | File[]): Promise<void> {
+    this.terminal.focus();
+    if (typeof what === "string") return pasteText(this.terminal, what);
+    for (const file of what) {
+      const path = await upload(file).catch(complain);
+      if (path && this.stream.isOpen) pasteText(this.terminal, `${path} `);
+      else if (path) complain(`The terminal is not connected. The file is saved as ${path}`);
+    }
+  }
+
+  private send(data: string): void {
+    const isReport = data.startsWith("\x1b") && REPORT.test(data.slice(1));
+    if (isReport && !this.stream.isOpen) return;
+    this.stream.type(new TextEncoder().encode(ctrlHeld.value && !isReport ? withCtrl(data) : data));
+    if (!isReport) ctrlHeld.set(false);
+  }
+
+  private isForXterm(event: KeyboardEvent): boolean {
+    if (event.key !== "Enter" || event.keyCode === IME_KEY_CODE) return true;
+    if (event.isComposing) return false; // it confirms the composition
+    const sequence = this.modes.enter(event, this.expectsAgent);
+    if (sequence === undefined) return true;
+    event.preventDefault();
+    if (event.type === "keydown") this.terminal.input(sequence);
+    return false;
+  }
+
+  private window(): Size & { focused: boolean } {
+    return { ...this.size, focused: this.shown && document.hasFocus() };
+  }
+
+  private measureSoon(): void {
+    clearTimeout(this.resizeTimer);
+    this.resizeTimer = setTimeout(() => {
+      if (this.measure()) this.reportSize();
+    }, RESIZE_MS);
+  }
+
+  /** Whether the size has changed. */
+  private measure(): boolean {
+    const room = this.element.offsetHeight ? this.fit.proposeDimensions() : undefined;
+    if (!room?.cols || !room.rows) return false;
+    const [cols, rows] = [Math.min(room.cols, MOST_CELLS), Math.min(room.rows, MOST_CELLS)];
+    if (cols === this.size.cols && rows === this.size.rows) return false;
+    this.size = { cols, rows };
+    // The daemon sets the grid for as long as the child runs.
+    if (this.stream.end.value) this.terminal.resize(cols, rows);
+    this.compareSizes();
+    return true;
+  }
+
+  private compareSizes(): void {
+    const { cols, rows } = this.terminal;
+    this.misfit.set(cols !== this.size.cols || rows !== this.size.rows);
+  }
+
+  private reportVisibility(): void {
+    this.stream.control({ type: "visibility", hidden: document.hidden || !this.shown });
+  }
+}

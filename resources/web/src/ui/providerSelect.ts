@@ -1,0 +1,14 @@
+import { DIRECT, defaults, profiles } from "../daemon/catalog";
+import { type Choice, offer } from "./forms";
+
+/** Offers the provider profiles that can run `agent`. */
+export function offerProviders(select: HTMLSelectElement, agent: string): void {
+  const choices = profiles.value.flatMap((profile): Choice[] => {
+    const target = profile.launch_targets.find(({ id }) => id === agent);
+    return target ? [[profile.id, `${profile.label} · ${target.model}`]] : [];
+  });
+  const isSameAgent = select.dataset.agent === agent;
+  const wanted = (!isSameAgent && defaults.preferred_providers[agent]) || select.value;
+  select.dataset.agent = agent;
+  offer(select, [[DIRECT, "The agent’s own account"], ...choices], wanted);
+}

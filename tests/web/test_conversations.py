@@ -1,0 +1,76 @@
+"""The agents' saved conversations, handover, and restoring what was open."""
+
+import json
+import re
+import uuid
+
+from playwright.sync_api import expect
+
+from tests.support.launching import write_files
+from tests.support.tool_calls import Agent
+
+
+def save_conversation(home, prompt):
+    """As Claude Code does, in `home`/site. Returns its id."""
+    session, site = str(uuid.uuid4()), home / "site"
+    site.mkdir(exist_ok=True)
+    message = {"role": "user", "content": prompt}
+    line = {"type": "user", "sessionId": session, "cwd": str(site), "message": message}
+    folder = re.sub(r"[^A-Za-z0-9]", "-", str(site))
+    write_files(home, {f".claude/projects/{folder}/{session}.jsonl": json.dumps(line) + "\n"})
+    return session
+
+
+def titles(web):
+    return web.page.get_by_role("region", name="Saved by your agents").locator("strong")
+
+
+def test_search_archive_and_resume(claude, kitty, web, daemon, home):
+    wanted = save_conversation(home, "Fix the <i>login</i>")
+    save_conversation(home, "Write the docs")
+    web.open(daemon, screen="conversations").choose("Write the docs", "Archive")
+    expect(titles(web)).to_have_text(["Fix the <i>login</i>"])
+    web.field("Archived too").check()
+    expect(titles(web)).to_have_count(2)
+    web.field("Search").fill("LOGIN")
+    expect(titles(web)).to_have_text(["Fix the <i>login</i>"])
+
+    web.choose("Fix the <i>login</i>", "Resume elsewhere")
+    web.field("Terminal").select_option("kitty")
+    web.confirm("Resume")
+    web.shows("Launched Claude Code")
+    native = claude.seen()
+    web.button("Resume").click()
+    web.wait_for("agent ready")
+    for seen in (native, claude.seen()):
+        assert wanted in seen["argv"] and seen["cwd"] == str(home / "site")
+
+
+def test_a_handover_code_opens_the_conversation(claude, web, daemon, home):
+    session = save_conversation(home, "Fix the login")
+    daemon.api("POST", "/workspaces", {"path": str(home / "site")})
+    reply = Agent(daemon).prepare_handover(
+        cwd=home / "site", agent_kind="claude", session_id=session
+    )
+    web.open(daemon, screen="conversations").field("Handover code").fill("1111")
+    web.button("Pick up").click()
+    web.shows("wrong, used or expired")
+    web.field("Handover code").fill(reply.splitlines()[0])
+    web.button("Pick up").click()
+    web.wait_for("agent ready")
+    assert session in claude.seen()["argv"]
+
+
+def test_one_click_restores_what_was_open(web, daemon, home, data_dir):
+    (home / "gone").mkdir()
+    daemon.sh("echo back again; cat", name="server")
+    daemon.create("cat", name="lost", project_path=str(home / "gone"))
+    daemon.restart()
+    (home / "gone").rmdir()
+    web.open(daemon).button("Restore 2 sessions").click()
+    web.wait_for("back again")
+    web.shows("lost was not restored")
+    web.page.get_by_role("link", name="Conversations").click()
+    web.button("Forget lost").click()
+    expect(web.button("Restore 1 session")).to_be_hidden()
+    assert daemon.api("GET", "/closed-sessions") == []

@@ -1,0 +1,133 @@
+"""Sleep, network cuts and a daemon that has gone."""
+
+import contextlib
+import socket
+import socketserver
+import threading
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.browser import KeyRecorder
+
+
+class Network(socketserver.ThreadingTCPServer):
+    """Relays to the daemon. While `up` is clear it holds what it is given, as TCP would."""
+
+    daemon_threads = True
+
+    def __init__(self, daemon):
+        super().__init__(("127.0.0.1", 0), None)
+        self.url = f"http://127.0.0.1:{self.server_address[1]}/va"
+        self.up = threading.Event()
+        self.up.set()
+        self._target, self._clients = ("127.0.0.1", daemon.port), []
+
+    def finish_request(self, client, _address):
+        self._clients.append(client)
+        with contextlib.suppress(OSError), socket.create_connection(self._target) as upstream:
+            threading.Thread(target=self._pump, args=(upstream, client), daemon=True).start()
+            self._pump(client, upstream)
+
+    def _pump(self, source, sink):
+        with contextlib.suppress(OSError):
+            while (data := source.recv(1 << 16)) and self.up.wait():
+                sink.sendall(data)
+            sink.shutdown(socket.SHUT_WR)
+
+    def cut(self):
+        self.up.clear()
+        for client in self._clients:
+            with contextlib.suppress(OSError):
+                client.shutdown(socket.SHUT_RDWR)
+
+
+@pytest.fixture
+def network(daemon):
+    with Network(daemon) as network:
+        threading.Thread(target=network.serve_forever, args=(0.02,), daemon=True).start()
+        yield network
+        network.up.set()
+        network.shutdown()
+
+
+def strip(web):
+    return web.page.locator(".pane .strip")
+
+
+def test_after_a_cut_the_screen_is_exact_and_no_key_arrives_late(web, daemon, network):
+    session = daemon.sh("seq 200; cat")
+    web.open(daemon, session, base=network.url).wait_for("200")
+    network.cut()
+    expect(strip(web)).to_contain_text("Reconnecting")
+    expect(web.page.locator(".connection")).to_have_text("Reconnecting…")
+    web.run("typed offline")
+    expect(strip(web)).to_contain_text("was not sent")
+    daemon.type(session, "meanwhile\n")
+    daemon.create("cat")
+
+    network.up.set()
+    expect(strip(web)).to_contain_text("Reconnected")
+    web.run("after")
+    web.wait_for("after\nafter")
+    expect(strip(web)).to_be_empty()
+    expect(web.tabs).to_have_count(2)
+    numbers = map(str, range(1, 201))
+    assert web.lines(history=True) == [*numbers, "meanwhile", "meanwhile", "after", "after", ""]
+
+
+def test_keys_typed_into_a_dead_connection_are_never_delivered(web, daemon, network):
+    keys = KeyRecorder(daemon)
+    web.page.clock.install()
+    web.open(daemon, keys.id, base=network.url).wait_for("ready")
+    network.up.clear()
+    web.page.clock.fast_forward(3000)
+    web.run("rm -r work")
+    web.page.clock.fast_forward(1500)
+    expect(strip(web)).to_contain_text("Waiting for the daemon")
+    web.page.clock.fast_forward(6000)
+    expect(strip(web)).to_contain_text("was not sent")
+    network.up.set()
+    expect(strip(web)).to_contain_text("Reconnected")
+    web.page.keyboard.type("ok")
+    keys.expect("ok")
+
+
+def test_keys_typed_into_a_slow_connection_arrive_in_order(web, daemon, network):
+    keys = KeyRecorder(daemon)
+    web.page.clock.install()
+    web.open(daemon, keys.id, base=network.url).wait_for("ready")
+    network.up.clear()
+    web.page.clock.fast_forward(3000)
+    web.page.keyboard.type("abc")
+    network.up.set()
+    web.page.keyboard.type("def")
+    keys.expect("abcdef")
+
+
+def test_the_heartbeat_finds_a_silent_daemon(web, daemon, network):
+    web.page.clock.install()
+    web.open(daemon, daemon.sh("echo ready; cat"), base=network.url).wait_for("ready")
+    network.up.clear()
+    for _ in range(3):
+        web.page.clock.fast_forward(20_000)
+    expect(strip(web)).to_contain_text("Reconnecting")
+    expect(web.page.locator(".connection")).to_have_text("Reconnecting…")
+    network.up.set()
+    expect(strip(web)).to_be_empty()
+    expect(web.page.locator(".connection")).to_have_text("Connected")
+
+
+def test_a_long_paste_into_a_busy_child_is_no_dead_connection(web, daemon, home):
+    script = (
+        "stty raw -echo; echo ready; until [ -e go ]; do sleep 0.1; done; head -c 999999 | wc -c"
+    )
+    web.page.clock.install()
+    web.open(daemon, daemon.sh(script)).wait_for("ready")
+    sent = web.record_frames()
+    web.terminal("terminal.paste('x'.repeat(999999))")
+    for _ in range(3):
+        web.page.clock.fast_forward(20_000)
+    (home / "go").touch()
+    web.wait_for("999999")
+    assert sent == []  # on any new socket

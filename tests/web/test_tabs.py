@@ -1,0 +1,163 @@
+"""The list of sessions, and what it says about who needs the user."""
+
+import re
+import subprocess
+
+from playwright.sync_api import expect
+
+from tests.support.daemon import eventually
+from tests.support.programs import require
+from tests.support.providers import add_profile
+
+MARKUP = '<img src=x onerror="alert(1)">'
+
+
+def names(web):
+    return web.tabs.locator("strong")
+
+
+def test_a_new_shell_in_a_picked_directory(web, daemon, home):
+    (home / "code/it's 项目").mkdir(parents=True)
+    web.open(daemon).button("New session").click()
+    web.field("Name").fill("build")
+    web.field("Directory").fill("~/missing")
+    web.confirm("Start")
+    expect(web.page.get_by_role("alert")).to_contain_text("missing' does not exist")
+    expect(web.field("Name")).to_have_value("build")
+
+    web.field("Directory").fill("CO")
+    web.button("code").click()
+    web.button("it's 项目").click()
+    web.confirm("Start")
+    web.wait_for("$")
+    web.run('basename "$PWD"')
+    web.wait_for("\nit's 项目")
+    expect(names(web)).to_have_text(["build"])
+
+
+def test_a_new_agent_on_a_provider(claude, web, daemon):
+    add_profile()
+    web.open(daemon).button("New session").click()
+    web.page.get_by_role("radio", name="Agent").check()
+    web.field("Provider").select_option("p")
+    web.confirm("Start")
+    web.wait_for("agent ready")
+    assert claude.seen()["env"]["VIBEAROUND_PROFILE_ID"] == "p"
+    expect(names(web)).to_have_text(["Claude Code"])
+
+
+def test_a_new_tmux_session(web, daemon):
+    tmux = require("tmux")
+    subprocess.run([tmux, "new-session", "-d", "-s", "dev", "echo in-tmux; cat"], check=True)
+    try:
+        web.open(daemon).button("New session").click()
+        web.page.get_by_role("radio", name="tmux").check()
+        web.confirm("Start")
+        web.wait_for("in-tmux")
+        expect(names(web)).to_have_text(["dev"])
+    finally:
+        subprocess.run([tmux, "kill-session", "-t", "dev"])
+
+
+def test_rename_and_reorder_reach_the_daemon(web, daemon):
+    web.open(daemon)
+    first, _, third = (daemon.create("cat", name=name) for name in "abc")
+    expect(names(web)).to_have_text(["a", "b", "c"])
+    web.choose("a", "Rename")
+    web.field("Name").fill("b")
+    web.confirm("Rename")
+    expect(web.page.get_by_role("alert")).to_contain_text("'b'")
+    web.field("Name").fill(MARKUP)
+    web.page.keyboard.press("Enter")
+    expect(names(web)).to_have_text([MARKUP, "b", "c"])
+    web.choose("b", "Move up")
+    expect(names(web)).to_have_text(["b", MARKUP, "c"])
+    web.tabs.nth(2).drag_to(web.tabs.nth(0))
+    expect(names(web)).to_have_text(["c", "b", MARKUP])
+    assert [each["session_id"] for each in daemon.api("GET", "/sessions")][::2] == [third, first]
+
+
+def test_split_view_has_a_url_and_closing_a_view_only_detaches(web, daemon):
+    left, right = (daemon.sh(f"echo is-{name}; cat", name=name) for name in ("left", "right"))
+    web.open(daemon, left).choose("right", "Open in split view")
+    web.wait_for("is-right", pane=1)
+    assert web.page.url.endswith(f"#/s/{left}/{right}")
+    web.page.reload()
+    web.wait_for("is-left", pane=0)
+    web.screen(1).click()
+    web.run("typed")
+    daemon.wait_for_text(right, "typed")
+    assert "typed" not in daemon.text(left)
+
+    web.page.keyboard.press("Control+Shift+X")
+    eventually(lambda: daemon.session(right)["viewers"] == 0)
+    assert daemon.session(right)["status"]["type"] == "running"
+    assert web.page.url.endswith(f"#/s/{left}")
+    eventually(lambda: daemon.session(left)["cols"] > 100)
+
+
+def test_tabs_switch_by_click_keyboard_and_history(web, daemon):
+    first, second = (daemon.sh(f"echo is-{name}; cat") for name in ("first", "second"))
+    web.open(daemon, first).wait_for("is-first")
+    web.tabs.nth(1).click()
+    web.wait_for("is-second")
+    daemon.type(first, "while hidden\n")
+    web.page.go_back()
+    web.wait_for("while hidden")
+    web.page.keyboard.press("Control+Shift+Period")
+    web.run("to second")
+    daemon.wait_for_text(second, "to second")
+    daemon.api("DELETE", f"/sessions/{second}")
+    web.wait_for("is-first")
+    web.page.goto(f"{daemon.url}/#/s/{second}")
+    web.shows("That session no longer exists")
+
+
+def test_kill_asks_first(web, daemon):
+    session = daemon.create("cat", name="work")
+    web.open(daemon, session).choose("work", "Kill")
+    web.page.keyboard.press("Enter")  # the focus starts on Cancel
+    expect(web.page.get_by_role("dialog")).to_have_count(0)
+    web.run("still here")
+    daemon.wait_for_text(session, "still here")
+
+
+def test_an_exited_tab_keeps_its_screen_and_restarts(web, daemon):
+    script = "if mkdir once; then echo first run; exit 7; fi; echo second run; cat"
+    session = daemon.sh(script, name="job")
+    daemon.wait_for_exit(session)
+    web.open(daemon, session).shows("Process exited (code 7)")
+    assert "first run" in web.lines()
+    expect(web.tabs).to_contain_text(["Exited (code 7)"])
+    web.button("Restart").click()
+    web.wait_for("second run")
+    expect(names(web)).to_have_text(["job"])
+    assert web.page.url.endswith(daemon.api("GET", "/sessions")[0]["session_id"])
+
+
+def test_attention_shows_in_the_tab_the_title_and_a_notification(web, daemon):
+    web.page.add_init_script("""window.shown = [];
+        window.Notification = class {
+            static requestPermission = async () => "granted";
+            constructor(title, {body}) { shown.push([title, body]); }
+        }""")
+    ask = rf"printf '\033]2;%s\007\033]9;%s\007' '{MARKUP}' '{MARKUP}'"
+    script = f"while read x; do {ask}; done"
+    here, there = daemon.create("cat", name="here"), daemon.sh(script, name="there")
+    web.open(daemon, here)
+    expect(web.tabs.nth(1)).to_contain_text("Waiting")
+    daemon.type(here, "\n")
+    expect(web.tabs.nth(0)).to_contain_text("Working")
+
+    daemon.type(there, "\n")
+    expect(web.tabs.nth(1)).to_contain_text(f"Needs you · {MARKUP}")
+    expect(web.page).to_have_title(re.compile(r"^\(1\) here"))
+    assert web.page.evaluate("shown") == []  # until the user opts in
+    web.page.keyboard.press("Control+Shift+Y")
+    expect(web.page).to_have_title(re.compile(r"^there · W"))
+
+    web.tabs.nth(0).click()
+    web.button("Settings").click()
+    web.page.get_by_label("Notify me").check()
+    daemon.type(there, "\n")
+    web.until(lambda: ["there", MARKUP] in web.page.evaluate("shown"))
