@@ -17,6 +17,9 @@ _STOP_SECONDS = 10
 def register(commands: Commands) -> None:
     opener = commands.add("open", open_page, "start the daemon if needed and open its page")
     opener.add_argument("--no-browser", action="store_true", help="only print the sign-in link")
+    opener.add_argument(
+        "--qr", action="store_true", help="show a link to the `public_url` setting as a QR code"
+    )
     server = commands.add("serve", serve, "run the daemon in the foreground")
     server.add_argument("--data-dir", metavar="DIR", help="instead of ~/.vibearound")
     for parser in (opener, server):
@@ -47,17 +50,51 @@ def serve(invocation: Invocation) -> None:
 def open_page(invocation: Invocation) -> None:
     from va.cli.background import ensure_daemon
 
+    public_url = _public_url(invocation) if invocation.args.qr else None
     endpoint = ensure_daemon(invocation, invocation.args.port)
     if invocation.args.port not in (None, 0, urlsplit(endpoint.base_url).port):
         raise VaError(f"the daemon is already at {endpoint.base_url}; `va stop` it to move it")
 
     def link() -> str:
-        return f"{endpoint.base_url}/#ticket={endpoint.request('POST', '/auth/ticket')['ticket']}"
+        ticket = endpoint.request("POST", "/auth/ticket")["ticket"]
+        return f"{public_url or endpoint.base_url}/#ticket={ticket}"
 
+    if public_url:
+        endpoint.request("POST", "/settings/reload")  # the daemon may be older than the setting
+        url = link()
+        lead = f"{_qr_code(url)}Scan this to sign in. It works once"
+        invocation.done(f"{lead}:\n{url}", {"url": url})
+        return
     opened = not invocation.args.no_browser and _open_browser(link())
     url = link()  # printed even so: a browser that starts does not always show up
     lead = "Opened va. To sign in another browser" if opened else "To open va"
     invocation.done(f"{lead}, use this link, which works once:\n{url}", {"url": url})
+
+
+def _public_url(invocation: Invocation) -> str:
+    from va.settings import load_settings, settings_path
+
+    if not invocation.wants_local_daemon:
+        return invocation.endpoint.base_url
+    url = (load_settings().public_url or "").strip()
+    if not url.lower().startswith(("https://", "http://")):
+        raise VaError(
+            f"--qr needs the address at which a phone reaches va: set public_url in "
+            f"{settings_path()} to a URL such as https://box.example.com/va/"
+        )
+    return url.rstrip("/")
+
+
+def _qr_code(url: str) -> str:
+    import io
+
+    import segno
+
+    drawing = io.StringIO()
+    segno.make_qr(url).terminal(drawing, compact=True, border=2)
+    # The blocks are the light modules, so a terminal's own colours could turn the code negative.
+    row = "\x1b[97;40m{}\x1b[m\n" if sys.stdout.isatty() else "{}\n"
+    return "".join(map(row.format, drawing.getvalue().splitlines()))
 
 
 def _open_browser(url: str) -> bool:
