@@ -47,13 +47,13 @@ def test_vite_hot_reloads_through_a_preview(site, daemon, project, home):
         dashboard.until(lambda: dashboard.page.evaluate("localStorage.length"), "signing in")
 
         plan = dashboard.context.new_page()
-        plan.goto(site.link(site.document("plan.md")))
+        plan.goto(site.agent.md_preview(file="plan.md").splitlines()[0])
         expect(plan.get_by_role("heading", name="The plan")).to_be_visible()
 
         page, sockets, logged = dashboard.context.new_page(), [], []
         page.on("websocket", lambda socket: sockets.append(socket.url))
         page.on("console", lambda message: logged.append(message.text))
-        page.goto(site.link(site.server(port)))
+        page.goto(site.agent.preview(port=port).splitlines()[0])
         expect(page.locator("body")).to_have_text("before")
         dashboard.until(lambda: "[vite] connected." in logged, "Vite's socket")
         page.evaluate("window.stayed = true")
