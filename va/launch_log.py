@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 VERSION = 1
 DIRECT = "direct"
 _READ_BYTES = 8 * 1024 * 1024  # the newest 25,000 launches or so
+_SETTLED_SECONDS = 60  # a new folder is empty for a moment too
+_LONGEST_SECONDS = 7 * 24 * 3600  # a power cut leaves a mark behind
 
 
 class Versioned(Schema):
@@ -52,7 +54,7 @@ class Launch(NamedTuple):
     in_daemon: bool
     homes: dict[str, str]  # the agent's home variables
     session_id: str | None = None
-    ended: float | None = None  # by this time
+    ended: float | None = None
 
 
 _TYPES = (str, str, str, str, float, bool, dict, str | None, float | None)
@@ -84,8 +86,8 @@ class Log:
         return [
             launch
             for launch in self._by_place.get((conversation.agent, conversation.workspace), ())
-            if launch.started <= created <= (launch.ended or math.inf)
-            and (launch.profile_id != DIRECT) == conversation.on_profile
+            if (launch.profile_id != DIRECT) == conversation.on_profile
+            and launch.started <= created <= _end_of(launch)
         ]
 
 
@@ -132,13 +134,26 @@ def record_start(launch: Launch) -> None:
 
 
 def running_mark(launch_id: str) -> Path:
-    """A file that the launch script deletes as its agent ends."""
-    return records_directory() / "running" / launch_id
+    """A file that the launch script deletes as its agent ends. Its folder's time then says when."""
+    return records_directory() / "running" / launch_id / "mark"
 
 
-def record_ends(agent: str) -> None:
-    """Close the native launches of `agent` that have ended, before the next one starts."""
-    for launch in read_log().launches.values():
-        is_open = launch.agent == agent and not launch.in_daemon and launch.ended is None
-        if is_open and not running_mark(launch.id).exists():
-            record(launch.id, ended=time.time())
+def record_ends() -> None:
+    """Move the ends of native launches from their folders into the log."""
+    for folder in (records_directory() / "running").glob("*"):
+        with contextlib.suppress(OSError):
+            ended = folder.stat().st_mtime
+            if ended < time.time() - _SETTLED_SECONDS:
+                folder.rmdir()  # fails while the mark is there
+                record(folder.name, ended=ended)
+
+
+def _end_of(launch: Launch) -> float:
+    if launch.ended or launch.in_daemon:
+        return launch.ended or math.inf
+    mark = running_mark(launch.id)
+    if os.path.exists(mark):
+        return launch.started + _LONGEST_SECONDS
+    with contextlib.suppress(OSError):
+        return mark.parent.stat().st_mtime
+    return launch.started

@@ -1,6 +1,7 @@
 """Noting a launch, so that its conversation can later be resumed on the same provider."""
 
 import os
+import re
 import time
 
 from va import caller
@@ -16,12 +17,14 @@ def logged(plan: Plan) -> Plan:
         return plan
     from va import launch_log
 
-    launch_id = plan.env.get(caller.VARIABLES["launch_id"]) or os.urandom(16).hex()
+    launch_id = plan.env.get(caller.VARIABLES["launch_id"], "")
+    if not re.fullmatch("[0-9a-f-]{36}", launch_id):  # it names a folder
+        launch_id = os.urandom(16).hex()
     if session_id is None and plan.command.takes_flags:
         session_id, flags = agent.preset(plan.argv)
         plan = plan._replace(args=flags + plan.args)
-    if profile_id and agent.preset_flag is None:  # only the time tells which launch began what
-        launch_log.record_ends(agent.id)
+    if profile_id:  # for a conversation with another id, only the time tells
+        launch_log.record_ends()
         mark = launch_log.running_mark(launch_id)
         private_directory(mark.parent)
         write_atomic(mark, b"")

@@ -4,12 +4,13 @@ import json
 import os
 import random
 import sqlite3
+import subprocess
 import time
 
 import pytest
 
 from tests.support.conversations import AGENTS, Sample
-from tests.support.daemon import va
+from tests.support.daemon import VA, va
 from tests.support.launching import Recorder, tree, write_files
 from tests.support.providers import add_profile
 from va import launch_log
@@ -218,22 +219,40 @@ def test_a_native_launch_resumes_where_it_ran_on_its_provider(project, home, dae
     assert listed("profile_id") == ["direct"]
 
 
-def test_launches_in_turn_each_keep_their_provider(project, home, daemon, monkeypatch):
-    Recorder(home / "bin" / "codex")
+@pytest.mark.parametrize("agent", ["claude", "codex", "pi"])
+def test_a_conversation_has_the_provider_of_the_launch_that_was_running(
+    agent, project, home, daemon, monkeypatch
+):
+    stub = Recorder(home / "bin" / agent, "input()")
     monkeypatch.setenv("PATH", str(home / "bin"), prepend=os.pathsep)
     for name in ("a", "b"):
         add_profile(name)
-        va("launch", "codex", "--terminal=current", f"--provider={name}", cwd=project)
-        Sample("codex", project, provider="vibearound")
-    Sample("codex", project)  # started by hand
+        command = [VA, "launch", agent, "--terminal=current", f"--provider={name}"]
+        with subprocess.Popen(command, cwd=project, stdin=subprocess.PIPE) as launch:
+            stub.seen()
+            Sample(agent, project, provider="vibearound")  # as after /clear or /new
+            time.sleep(0.02)  # file times are coarse
+            launch.communicate(b"\n")
+    Sample(agent, project, provider="vibearound")
     assert listed("profile_id") == [None, "b", "a"]
+    monkeypatch.setattr(launch_log, "_SETTLED_SECONDS", -1)
+    launch_log.record_ends()
+    assert not any((launch_log.records_directory() / "running").iterdir())
+    assert listed("profile_id") == [None, "b", "a"]
+
+
+@pytest.mark.parametrize(("began", "asked"), [("openai", "p"), ("vibearound", "direct")])
+def test_codex_cannot_move_between_a_profile_and_its_own_account(began, asked, project):
+    sample = Sample("codex", project, provider=began)
+    with pytest.raises(VaError, match="Codex resumes it only there"):
+        origin_of(os.environ, find_agent("codex"), sample.id, asked)
 
 
 def test_a_provider_is_not_guessed(project, data_dir):
     for name in ("a", "b"):
         started = time.time() - 5
         launch_log.record_start(
-            launch_log.Launch(name, "opencode", str(project), name, started, False, {})
+            launch_log.Launch(name, "opencode", str(project), name, started, True, {})
         )
         with (data_dir / "conversations/launches.jsonl").open("a") as file:
             file.write('\n[]\n{"version": 2, "id": "a", "ended": 1.0}\n{"version": 1, "id": "cu')

@@ -65,8 +65,9 @@ def _transcript(agent, id, cwd, prompt, at, provider):
     where, text = {"cwd": cwd, "timestamp": stamp}, [{"type": "text", "text": prompt}]
     user = {"type": "user", "sessionId": id, **where}
     if agent == "claude":
+        route = "customEndpoint" if provider == "vibearound" else "anthropic"
         return f".claude/projects/{flat}/{id}.jsonl", [
-            {"type": "queue-operation", "sessionId": id},
+            {"type": "api-request-route", "provider": route, "sessionId": id},
             user | {"message": {"content": "<command-name>/clear</command-name>"}},
             user | {"message": {"role": "user", "content": prompt}},
         ]
@@ -89,6 +90,7 @@ def _transcript(agent, id, cwd, prompt, at, provider):
     if agent == "pi":
         return f".pi/agent/sessions/-{flat}--/2027-01-02_{id}.jsonl", [
             {"type": "session", "id": id, **where},
+            {"type": "model_change", "provider": provider},
             {"type": "message", "message": {"role": "user", "content": text}},
         ]
     query = [{"type": "text", "text": f"<user_query>\n{prompt}\n</user_query>"}]

@@ -104,14 +104,18 @@ async def test_two_agents_in_one_workspace_are_never_confused(daemon, project):
         assert "unknown agent" in await ask(client, "prepare_handover", agent_kind="vim")
 
 
-async def test_the_id_from_an_agents_start_is_doubted_after_a_switch(daemon, project):
-    first = Sample("pi", project, at=time.time() - 5)
-    args, env = ["mcp", "--installed-for", "pi"], {**os.environ, "PI_SESSION_ID": first.id}
+async def test_an_agent_started_by_hand_has_its_own_home_and_may_switch(daemon, project, home):
+    first = Sample("pi", project, at=time.time() - 5, home=home / "work")
+    homes = {"PI_CODING_AGENT_DIR": f"{home}/work/.pi/agent"}
+    env = {**os.environ, **homes, "PI_SESSION_ID": first.id}
+    args = ["-c", "va mcp --installed-for pi; exit"]  # the shell stands in for the agent
     async with Client(
-        StdioServerParameters(command="va", args=args, env=env, cwd=project)
+        StdioServerParameters(command="sh", args=args, env=env, cwd=project)
     ) as client:
-        assert await ask(client, "get_session_id") == first.id
-        Sample("pi", project)
+        code = code_in(await ask(client, "prepare_handover"))
+        reply = daemon.api("POST", "/pickup", {"code": code, "open": False})
+        assert (reply["session_id"], reply["env"]) == (first.id, homes)
+        Sample("pi", project, home=home / "work")
         assert "cannot tell" in await ask(client, "prepare_handover")
 
 

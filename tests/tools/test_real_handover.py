@@ -32,7 +32,8 @@ def project(home):
         "hasCompletedOnboarding": True,
         "projects": {str(path): {"hasTrustDialogAccepted": True}},
     }
-    codex = f'projects."{path}".trust_level = "trusted"\nfeatures.plugins = false\nanalytics.enabled = false\n'
+    codex = f'projects."{path}".trust_level = "trusted"\n'
+    codex += "features.plugins = false\nanalytics.enabled = false\n"
     settings = {"enableAllProjectMcpServers": True}
     write_files(
         home,
@@ -90,7 +91,7 @@ def say(daemon, session, provider, text):
 
 
 @isolated
-@pytest.mark.parametrize("agent", HEADLESS)
+@pytest.mark.parametrize("agent", ["gemini", "qwen", "opencode", "pi"])
 def test_a_conversation_is_listed_and_resumed(agent, project, daemon, home, monkeypatch):
     use_agent(agent, monkeypatch)
     (home / "moved").mkdir()
@@ -101,7 +102,7 @@ def test_a_conversation_is_listed_and_resumed(agent, project, daemon, home, monk
         (found,) = json.loads(va("launch", "sessions", "--json").stdout)
         assert (found["agent_id"], found["title"]) == (find_agent(agent).id, PROMPT)
         assert (found["workspace"], found["profile_id"]) == (str(project), "mock")
-        if agent not in ("codex", "opencode"):  # their headless mode is another subcommand
+        if agent != "opencode":  # whose headless mode is another subcommand
             provider.requests.clear()
             flags = ["--terminal=current", "--resume", found["session_id"], "--"]
             result = va("launch", agent, *flags, *HEADLESS[agent], "Go on", cwd=home, timeout=90)

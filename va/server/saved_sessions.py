@@ -90,6 +90,8 @@ def to_reopen(saved: SavedSession, login_env: Env) -> tuple[SessionRequest, str 
             found = catalog.find(env, launch.agent, session_id) if session_id else None
         if found:
             fields["resume_session_id"] = found.id
+            if launch and not launch.session_id:
+                notes.append(f'in "{found.label}", which began while it was open')
         else:
             notes.append("in a new conversation, since va found none that is surely its own")
     return SessionRequest.parse(fields, _path()), "; ".join(notes) or None

@@ -136,7 +136,8 @@ def _log_conversation(session: Session) -> None:
     launch = log.launches.get(session.id)
     if launch and session.exit.value is None:
         current = shown_by_process(env, launch.agent, session.pid) or launch.session_id
-        current = current or begun_by(env, launch, log)
+        if current is None and launch.agent != "codex":  # which has then saved nothing yet
+            current = begun_by(env, launch, log)
         if current != launch.session_id:
             launch_log.record(launch.id, session_id=current)
 

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import time
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from va.launch.conversations import catalog
 from va.launch.conversations.conversation import Conversation
 from va.launch.conversations.formats import Env
 from va.launch.conversations.listing import provider_of, store_of
-from va.launch.conversations.running import shown_by_process
+from va.launch.conversations.running import homes_of_process, shown_by_process
 from va.launch_profile import Text
 from va.schema import Schema
 from va.tools.tool import Call
@@ -55,7 +56,8 @@ def identify(call: Call, said: Whose, login_env: Env) -> Identity:
         log.launches.get(each or "") for each in (caller.launch_id, caller.terminal_session_id)
     )
     launch = next((each for each in launches if each and each.agent == agent), None)
-    homes = launch.homes if launch else {}
+    pid = int(caller.pid) if caller.pid and re.fullmatch("[0-9]{1,9}", caller.pid) else None
+    homes = launch.homes if launch else homes_of_process(agent, pid) if agent and pid else {}
     env, agents = {**login_env, **homes}, [agent] if agent else catalog.AGENTS
 
     def recent() -> list[Conversation]:
@@ -67,8 +69,8 @@ def identify(call: Call, said: Whose, login_env: Env) -> Identity:
         return list(itertools.islice(found, _MOST_CANDIDATES))
 
     session_id, inferred = _sent_by_codex(call), False
-    if not session_id and agent == "claude" and (caller.pid or "").isdecimal():
-        session_id = shown_by_process(env, agent, int(caller.pid or 0))
+    if not session_id and agent == "claude" and pid:
+        session_id = shown_by_process(env, agent, pid)
     if not session_id and said.mark:
         for pause in _FLUSH_PAUSES:
             time.sleep(pause)

@@ -46,10 +46,7 @@ def session_tools(login_env: Callable[[], Awaitable[Env]], handovers: Handovers)
         found = await identity(call, arguments)
         saved = found.conversation
         if saved is None:
-            raise VaError(
-                f"va finds no saved conversation {found.session_id!r}. If the agent keeps them in "
-                "a home of its own, that variable must be set in the user's login shell"
-            )
+            raise VaError(f"va finds no saved conversation with the id {found.session_id!r}")
         profile_id = arguments.profile_id or found.profile_id
         code = handovers.issue(
             Handover(saved.agent, saved.id, saved.label, saved.workspace, profile_id, found.homes)

@@ -16,7 +16,7 @@ class Conversation(NamedTuple):
     created: float | None
     path: str  # its transcript or database
     archived: bool = False  # by the agent itself
-    on_profile: bool = False  # its store says that it needs a provider profile
+    on_profile: bool = False  # says its store; for Claude Code, on any endpoint but Anthropic's
 
     @property
     def label(self) -> str:

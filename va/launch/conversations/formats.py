@@ -96,7 +96,9 @@ def _claude(transcript: Transcript) -> Found | None:
         if typed and (prompt := _prompt(_at(record, "message", "content"))):
             break
     title = _latest(transcript, "customTitle") or _latest(transcript, "aiTitle") or prompt
-    return Found(_stem(transcript), workspace, title, started) if workspace else None
+    route = next(transcript.latest(b'"api-request-route"'), {})
+    on_profile = route.get("provider") == "customEndpoint"
+    return Found(_stem(transcript), workspace, title, started, on_profile) if workspace else None
 
 
 def _codex(transcript: Transcript) -> Found | None:
@@ -152,7 +154,8 @@ def _pi(transcript: Transcript) -> Found | None:
     messages = (record.get("message") for record in transcript.head(b'"user"'))
     prompts = (_at(message, "content") for message in messages if _at(message, "role") == "user")
     title = next(filter(None, names), None) or _first_prompt(prompts)
-    return Found(meta.get("id"), meta.get("cwd", ""), title, meta.get("timestamp"))
+    on_profile = next(transcript.latest(b'"model_change"'), {}).get("provider") == PROVIDER_NAME
+    return Found(meta.get("id"), meta.get("cwd", ""), title, meta.get("timestamp"), on_profile)
 
 
 def _cursor(transcript: Transcript) -> Found | None:

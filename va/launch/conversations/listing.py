@@ -78,6 +78,8 @@ def store_of(agent_name: str) -> str:
 
 def provider_of(conversation: Conversation, log: Log) -> str | None:
     """The provider profile that it last ran on, `direct`, or None if that is not known."""
+    if conversation.agent == "codex" and not conversation.on_profile:
+        return DIRECT
     if known := log.providers.get((conversation.agent, conversation.id)):
         return known
     if not conversation.on_profile:
@@ -91,13 +93,23 @@ def origin_of(env: Env, agent: Agent, session_id: str, chosen_profile: str | Non
     found, log = catalog.find(env, agent.id, session_id), read_log()
     recorded = provider_of(found, log) if found else log.providers.get((agent.id, session_id))
     profile, subject = chosen_profile or recorded, f"the session {session_id}"
-    if profile is None and found and found.on_profile:
+    if profile is None and found and _needs_profile(found, log):
         raise VaError(f"{subject} ran on a provider profile, and va cannot tell which; name one")
+    if found and found.agent == "codex" and found.on_profile == (profile == DIRECT):
+        began = "a provider profile" if found.on_profile else f"your own account (`{DIRECT}`)"
+        raise VaError(f"{subject} began on {began}, and Codex resumes it only there")
     if not chosen_profile and profile and profile != DIRECT and not profile_exists(profile):
         raise VaError(
             f"{subject} ran on the provider profile {profile!r}, which is gone; name another"
         )
     return Origin(found.workspace if found else None, profile)
+
+
+def _needs_profile(conversation: Conversation, log: Log) -> bool:
+    # Claude Code's endpoint may also come from the user's own settings.
+    return conversation.on_profile and (
+        conversation.agent != "claude" or bool(log.could_have_begun(conversation))
+    )
 
 
 def _absolute(path: str) -> str:

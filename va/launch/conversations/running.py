@@ -9,7 +9,8 @@ from va.errors import VaError
 from va.files import read_json_object
 from va.launch.conversations import catalog
 from va.launch.conversations.formats import Env, claude_home
-from va.launch_log import Launch, Log
+from va.launch_log import Launch, Log, homes_in
+from va.registry import find_agent
 
 _ROLLOUT = re.compile(r"rollout-.*([0-9a-f-]{36})\.jsonl$")
 
@@ -31,6 +32,12 @@ def shown_by_process(env: Env, agent: str, pid: int) -> str | None:
             latest = max(held, key=lambda each: each.updated, default=None)
             return latest.id if latest else None
     return None
+
+
+def homes_of_process(agent: str, pid: int) -> dict[str, str]:
+    with contextlib.suppress(psutil.Error):
+        return homes_in(psutil.Process(pid).environ(), find_agent(agent))
+    return {}
 
 
 def begun_by(env: Env, launch: Launch, log: Log) -> str | None:
