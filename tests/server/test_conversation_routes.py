@@ -143,6 +143,10 @@ def test_restore_follows_each_agent_to_its_conversation(daemon, agents, project,
     first = Sample("opencode", project)
     start(daemon, "opencode", project_path=project)
     second = Sample("opencode", project)
+    for session in daemon.api("GET", "/sessions"):  # agents print as they go
+        daemon.type(session["session_id"], "busy")
+        daemon.wait_for_text(session["session_id"], "busy")
+        daemon.api("PATCH", f"/sessions/{session['session_id']}", {"name": session["session_id"]})
     eventually(lambda: followed() == {cleared.id, first.id, second.id})
     start(daemon, "claude", project_path=project)  # never given a prompt
     daemon.restart()
