@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 VERSION = 1
 DIRECT = "direct"
 _READ_BYTES = 8 * 1024 * 1024  # the newest 25,000 launches or so
+_STARTING_SECONDS = 120
 _SETTLED_SECONDS = 60  # a new folder is empty for a moment too
 _LONGEST_SECONDS = 7 * 24 * 3600  # a power cut leaves a mark behind
 
@@ -83,11 +84,14 @@ class Log:
 
     def could_have_begun(self, conversation: "Conversation") -> list[Launch]:
         created = conversation.created or conversation.updated
+        # With no word from the store, only one that began as its agent started can be told.
+        unsaid = conversation.on_profile is None
+        earliest = created - _STARTING_SECONDS if unsaid else 0
         return [
             launch
             for launch in self._by_place.get((conversation.agent, conversation.workspace), ())
-            if (launch.profile_id != DIRECT) == conversation.on_profile
-            and launch.started <= created <= _end_of(launch)
+            if (unsaid or (launch.profile_id != DIRECT) == conversation.on_profile)
+            and earliest <= launch.started <= created <= _end_of(launch)
         ]
 
 

@@ -37,7 +37,8 @@ class Agent(Schema):
     aliases: list[str] = []
     command: list[str] = []  # empty for a desktop app
     resume_args: list[str] | None = None  # replace the command's arguments; "{id}" is filled in
-    preset_flag: str | None = None  # gives a new conversation an id of va's choosing
+    # Gives a new conversation its id. Not for an agent that restarts itself with the same flags.
+    preset_flag: str | None = None
     home_variables: list[str] = []  # these move its store of conversations
     restored_options: str = ""  # what a restored session keeps; "=" marks one that takes a value
     desktop_app: str | None = None

@@ -219,7 +219,7 @@ def test_a_native_launch_resumes_where_it_ran_on_its_provider(project, home, dae
     assert listed("profile_id") == ["direct"]
 
 
-@pytest.mark.parametrize("agent", ["claude", "codex", "pi"])
+@pytest.mark.parametrize("agent", ["claude", "codex", "gemini", "pi"])
 def test_a_conversation_has_the_provider_of_the_launch_that_was_running(
     agent, project, home, daemon, monkeypatch
 ):

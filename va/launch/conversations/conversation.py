@@ -16,7 +16,8 @@ class Conversation(NamedTuple):
     created: float | None
     path: str  # its transcript or database
     archived: bool = False  # by the agent itself
-    on_profile: bool = False  # says its store; for Claude Code, on any endpoint but Anthropic's
+    # What its store says, if anything. Claude Code's says so of any endpoint but Anthropic's.
+    on_profile: bool | None = False
 
     @property
     def label(self) -> str:

@@ -24,7 +24,7 @@ class Found(NamedTuple):
     workspace: object  # None if only the name of its folder tells
     title: object
     started: object = None  # ISO 8601
-    on_profile: bool = False
+    on_profile: bool | None = False
 
     def created(self) -> float | None:
         try:
@@ -133,7 +133,7 @@ def _gemini(transcript: Transcript) -> Found | None:
     prompts = (message.get("content") for message in messages if _at(message, "type") == "user")
     title = summary or _first_prompt(prompts)
     # With no prompt there is nothing that Gemini CLI would resume.
-    return Found(meta.get("sessionId"), None, title, meta.get("startTime")) if title else None
+    return Found(meta.get("sessionId"), None, title, meta.get("startTime"), None) if title else None
 
 
 def _qwen(transcript: Transcript) -> Found | None:

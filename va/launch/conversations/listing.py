@@ -82,7 +82,7 @@ def provider_of(conversation: Conversation, log: Log) -> str | None:
         return DIRECT
     if known := log.providers.get((conversation.agent, conversation.id)):
         return known
-    if not conversation.on_profile:
+    if conversation.on_profile is False:
         return None
     possible = {launch.profile_id for launch in log.could_have_begun(conversation)}
     return possible.pop() if len(possible) == 1 else None
@@ -107,7 +107,7 @@ def origin_of(env: Env, agent: Agent, session_id: str, chosen_profile: str | Non
 
 def _needs_profile(conversation: Conversation, log: Log) -> bool:
     # Claude Code's endpoint may also come from the user's own settings.
-    return conversation.on_profile and (
+    return bool(conversation.on_profile) and (
         conversation.agent != "claude" or bool(log.could_have_begun(conversation))
     )
 
