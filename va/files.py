@@ -3,6 +3,8 @@
 import contextlib
 import json
 import os
+import re
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,7 @@ from typing import Any
 from va.errors import VaError
 
 MAX_JSON_BYTES = 16 * 1024 * 1024
+_ABANDONED_SECONDS = 60
 
 
 def parse_json(data: bytes | str, source: object) -> Any:
@@ -71,10 +74,22 @@ def write_atomic(path: Path, data: bytes, mode: int | None = None) -> None:
             os.fsync(file.fileno())
         temporary.chmod(mode)
         temporary.replace(target)
+        _remove_abandoned(target)
     except OSError as error:
         with contextlib.suppress(OSError):
             temporary.unlink()
         raise VaError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _remove_abandoned(target: Path) -> None:
+    """Temporary files that a killed process left beside `target`."""
+    pattern = re.compile(rf"\.{re.escape(target.name)}\.[0-9a-f]{{8}}\.tmp")
+    with contextlib.suppress(OSError):
+        for name in os.listdir(target.parent):
+            if pattern.fullmatch(name):
+                leftover = target.with_name(name)
+                if time.time() - leftover.stat().st_mtime > _ABANDONED_SECONDS:
+                    leftover.unlink()
 
 
 def write_json(path: Path, value: object, mode: int | None = None) -> None:

@@ -32,13 +32,13 @@ def va(*args, **options):
 
 
 class Daemon:
-    def __init__(self, port=0, **popen_options):
-        self._options = popen_options
+    def __init__(self, port=0, prefix=(), **popen_options):
+        self._prefix, self._options = prefix, popen_options
         self.start(port)
 
     def start(self, port):
         self.process = subprocess.Popen(
-            [VA, "serve", "--port", str(port)],
+            [*self._prefix, VA, "serve", "--port", str(port)],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             **self._options,

@@ -1,0 +1,13 @@
+"""Runs every benchmark, or those named, one after another. docs/benchmarks.md has the method."""
+
+import subprocess
+import sys
+
+ALL = ["terminals", "footprint", "browser", "launch", "launch_agent", "bridge", "conversations", "soak"]
+
+failed = []
+for name in sys.argv[1:] or ALL:
+    print(f"\n===== {name}", flush=True)
+    if subprocess.run([sys.executable, "-m", f"benchmarks.{name}"]).returncode:
+        failed.append(name)
+sys.exit(f"failed: {', '.join(failed)}" if failed else 0)

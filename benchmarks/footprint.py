@@ -1,0 +1,94 @@
+"""Start-up time, memory and idle cost, and key echo during the first MCP call."""
+
+import json
+import statistics
+import subprocess
+import sys
+import threading
+import time
+import urllib.request
+from pathlib import Path
+
+import psutil
+
+from benchmarks.peers import COLS, ROWS, open_peers, scratch_home
+from benchmarks.terminals import echo_times, medians, report, write_log
+from tests.support.daemon import VA, running_daemon
+
+SETTLE_SECONDS = 6  # until histories are compressed and sessions count as waiting
+
+
+def milliseconds(action):
+    start = time.perf_counter()
+    action()
+    return (time.perf_counter() - start) * 1e3
+
+
+def start_up():
+    def ready():
+        start = time.perf_counter()
+        with running_daemon() as daemon:
+            daemon.api("GET", "/service/health")
+            return (time.perf_counter() - start) * 1e3
+
+    def command(*argv):
+        return lambda: milliseconds(lambda: subprocess.run(argv, check=True, capture_output=True))
+
+    peer = "Python alone"
+    with scratch_home():
+        figures = {"daemon ready": statistics.median(ready() for _ in range(7))}
+        with running_daemon():
+            runs = {"va sessions": command(VA, "sessions"), peer: command(sys.executable, "-c", "")}
+            report("Start-up", "ms", figures | medians(lambda run: run(), runs, 21), peer)
+
+
+def memory():
+    with scratch_home() as home, running_daemon() as daemon:
+        process = psutil.Process(daemon.process.pid)
+
+        def megabytes():
+            time.sleep(SETTLE_SECONDS)
+            return process.memory_info().rss / 1e6
+
+        def wake_ups():
+            return sum(process.num_ctx_switches())
+
+        idle = megabytes()
+        (watchdog,) = process.children()
+        print(f"\nIdle daemon: {idle:.0f} MB; its watchdog: {watchdog.memory_info().rss / 1e6:.0f} MB")
+        for _ in range(500):
+            daemon.sh("echo ready; exec cat", cols=COLS, rows=ROWS)
+        with_idle = megabytes()
+        print(f"Each of 500 idle sessions: {(with_idle - idle) / 500:.2f} MB")
+        cpu, woken = sum(process.cpu_times()[:2]), wake_ups()
+        time.sleep(10)
+        share = (sum(process.cpu_times()[:2]) - cpu) / 10
+        print(f"With them, over 10 s: {share:.2%} of a core, {wake_ups() - woken} wake-ups")
+        log = write_log(Path(home, "log"), 2 << 20)
+        for _ in range(20):
+            session = daemon.sh(f"cat {log}; echo FINISHED; exec cat", cols=COLS, rows=ROWS)
+            daemon.wait_for_text(session, "FINISHED")
+        print(f"Each of 20 quiet sessions with full history: {(megabytes() - with_idle) / 20:.1f} MB")
+
+
+def first_mcp_call():
+    with open_peers() as (daemon, _, peers):
+        headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
+        body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/list"}).encode()
+        request = urllib.request.Request(f"{daemon.url}/mcp?token={daemon.token}", body, headers)
+        caller = threading.Timer(0.3, lambda: urllib.request.urlopen(request).read())
+        caller.start()
+        times = echo_times(peers["va (va.v2)"], 400)
+        caller.join()
+    p99 = statistics.quantiles(times, n=100)[-1]
+    print(f"\nKey echo during the first MCP call: p99 {p99:.1f} ms, worst {max(times):.1f} ms")
+
+
+def main():
+    start_up()
+    memory()
+    first_mcp_call()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,159 @@
+"""Sessions and viewers that misbehave at random, beside bridge calls whose provider fails.
+
+Usage: python -m benchmarks.soak [SESSIONS [SEED]]. Each session has two viewers.
+"""
+
+import contextlib
+import functools
+import json
+import random
+import sys
+import threading
+from pathlib import Path
+
+import httpx2
+import psutil
+import trio
+
+from benchmarks.peers import scratch_home
+from tests.support.daemon import eventually, running_daemon
+from tests.support.mock_providers import MockProvider, Raw
+from tests.support.providers import add_profile
+from tests.support.viewer import attach, unread_viewer
+from tests.support.xterm import headless_xterm
+
+COUNTER = 'stty -echo; n=0; while read more; do seq $((n + 1)) $((n += more)); done; echo "end $n"'
+BURSTS = [1, 10, 100, 1000, 1000, 5000, 20_000]
+FLOOD = 400_000  # lines; more than a viewer may lag
+ROLES = ["steady", "steady", "stalls", "resizes", "hides", "vanishes"]
+DELTA = {"choices": [{"index": 0, "delta": {"content": "x"}}]}
+
+
+async def in_thread(function, *args):
+    return await trio.to_thread.run_sync(function, *args)
+
+
+async def view(daemon, session, role, rng, ended, results, task_status):
+    if role == "vanishes":
+        with unread_viewer(daemon, session, cols=40, rows=20):
+            task_status.started()
+            await trio.sleep(rng.uniform(0, 3))
+        return
+    v2 = role == "hides" or rng.random() < 0.7
+    async with attach(daemon, session, v2=v2) as viewer:
+        task_status.started()
+        if role == "hides":
+            await viewer.control(type="visibility", hidden=True)
+        if role in ("hides", "stalls"):
+            await ended.wait()
+        if role == "hides":
+            await viewer.control(type="visibility", hidden=False)
+        while viewer.exit is None:
+            await viewer.step()
+            if role == "resizes" and v2 and viewer.exit is None and rng.random() < 0.1:
+                await viewer.control(type="resize", cols=rng.randint(20, 200), rows=rng.randint(5, 60))
+    results.append((role, viewer))
+
+
+async def live(daemon, rng, results):
+    await trio.sleep(rng.uniform(0, 2))
+    session = await in_thread(daemon.sh, f"echo ready; {COUNTER}")
+    await in_thread(daemon.wait_for_text, session, "ready")
+    bursts = rng.choices(BURSTS, k=6) + [FLOOD] * (rng.random() < 0.1)
+    rng.shuffle(bursts)
+    joins, ended = rng.choices(range(len(bursts)), k=2), trio.Event()
+    async with trio.open_nursery() as nursery:
+        for index, burst in enumerate(bursts):
+            for _ in range(joins.count(index)):
+                own = random.Random(rng.random())
+                await nursery.start(view, daemon, session, rng.choice(ROLES), own, ended, results)
+            await in_thread(daemon.type, session, f"{burst}\n")
+            await trio.sleep(rng.uniform(0, 0.5))
+        if killed := rng.random() < 0.3:
+            await in_thread(daemon.api, "DELETE", f"/sessions/{session}")
+        else:
+            await in_thread(daemon.type, session, "\x04")
+            await in_thread(daemon.wait_for_exit, session)
+        ended.set()
+    if not killed:
+        await in_thread(daemon.api, "DELETE", f"/sessions/{session}")
+
+
+async def call_bridge(daemon, count):
+    """Each call hangs until its client gives up, or is cut off; none may look finished."""
+    url = f"{daemon.url}/local-api/p/soak/openai-chat/v1/messages"
+    body = {"model": "m1", "max_tokens": 9, "stream": True}
+    body["messages"] = [{"role": "user", "content": "hi"}]
+    async with httpx2.AsyncClient(headers={"x-api-key": daemon.token}, timeout=None) as client:
+        for _ in range(count):
+            with trio.move_on_after(1):
+                assert "message_stop" not in (await client.post(url, json=body)).text
+
+
+def failing_reply(rng, _request):
+    first = f"data: {json.dumps(DELTA)}\n\n".encode()
+    return Raw([first, threading.Event()]) if rng.random() < 0.5 else Raw([first], cut=True)
+
+
+def check(xterm, role, viewer):
+    if role == "steady":
+        assert viewer.snapshots <= 1, "a viewer that kept up was resynced"
+        numbers = [int(line) for line in viewer.live.split(b"\r\n")[1:-1] if line.isdigit()]
+        assert numbers == list(range(numbers[0], numbers[-1] + 1) if numbers else [])
+    if len(viewer.live) > 300_000 and viewer.snapshots <= 1 and role == "steady":
+        return  # checked byte by byte above, and slow to replay
+    lines = [line for line in xterm((80, 24), *viewer.steps)["text"] if line]
+    numbers = [int(line) for line in lines[:-1] if line.isdigit()]
+    assert numbers == list(range(numbers[0], numbers[-1] + 1) if numbers else []), role
+    if viewer.exit["exit_code"] == 0:
+        assert lines[-1] == f"end {numbers[-1]}", role
+
+
+def usage(daemon):
+    process = psutil.Process(daemon.process.pid)
+    return {
+        "tasks": daemon.api("GET", "/service/info")["tasks"],
+        "descriptors": process.num_fds(),
+        "processes": len(process.children(recursive=True)),
+        "MB": process.memory_info().rss // 10**6,
+    }
+
+
+def soak(daemon, xterm, sessions, seed):
+    """Returns the daemon's usage before and after, and how many viewers were checked."""
+    rng, results = random.Random(seed), []
+
+    async def run(count):
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(call_bridge, daemon, 2 + count // 10)
+            for _ in range(count):
+                nursery.start_soon(live, daemon, random.Random(rng.random()), results)
+
+    with MockProvider(functools.partial(failing_reply, random.Random(seed))) as provider:
+        add_profile(config={"base_url": provider.url})
+        trio.run(run, 1)  # so that the baseline includes what is loaded on first use
+        before = usage(daemon)
+        trio.run(run, sessions)
+    for role, viewer in results:
+        check(xterm, role, viewer)
+
+    def is_back():
+        now = usage(daemon)
+        slack = {"MB": 25}  # allocators keep some of what they are given back
+        return all(now[key] <= before[key] + slack.get(key, 0) for key in now) and now
+
+    return before, eventually(is_back, lambda: (before, usage(daemon)), timeout=45), len(results)
+
+
+def main():
+    sessions, seed = [*map(int, sys.argv[1:3]), *(200, 0)[len(sys.argv) - 1 :]]
+    with contextlib.ExitStack() as stack:
+        xterm = stack.enter_context(headless_xterm(Path(stack.enter_context(scratch_home()))))
+        before, after, checked = soak(stack.enter_context(running_daemon()), xterm, sessions, seed)
+    print(f"{sessions} sessions, {2 * sessions} viewers, {checked} of them checked to the end")
+    for key in before:
+        print(f"  {key:12}{before[key]:6} before{after[key]:6} after")
+
+
+if __name__ == "__main__":
+    main()
