@@ -3,7 +3,16 @@
 import subprocess
 import sys
 
-ALL = ["terminals", "footprint", "browser", "launch", "launch_agent", "bridge", "conversations", "soak"]
+ALL = [
+    "terminals",
+    "footprint",
+    "browser",
+    "launch",
+    "launch_agent",
+    "bridge",
+    "conversations",
+    "soak",
+]
 
 failed = []
 for name in sys.argv[1:] or ALL:

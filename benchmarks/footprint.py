@@ -55,7 +55,9 @@ def memory():
 
         idle = megabytes()
         (watchdog,) = process.children()
-        print(f"\nIdle daemon: {idle:.0f} MB; its watchdog: {watchdog.memory_info().rss / 1e6:.0f} MB")
+        print(
+            f"\nIdle daemon: {idle:.0f} MB; its watchdog: {watchdog.memory_info().rss / 1e6:.0f} MB"
+        )
         for _ in range(500):
             daemon.sh("echo ready; exec cat", cols=COLS, rows=ROWS)
         with_idle = megabytes()
@@ -68,12 +70,17 @@ def memory():
         for _ in range(20):
             session = daemon.sh(f"cat {log}; echo FINISHED; exec cat", cols=COLS, rows=ROWS)
             daemon.wait_for_text(session, "FINISHED")
-        print(f"Each of 20 quiet sessions with full history: {(megabytes() - with_idle) / 20:.1f} MB")
+        print(
+            f"Each of 20 quiet sessions with full history: {(megabytes() - with_idle) / 20:.1f} MB"
+        )
 
 
 def first_mcp_call():
     with open_peers() as (daemon, _, peers):
-        headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
+        headers = {
+            "Content-Type": "application/json",
+            "Accept": "application/json, text/event-stream",
+        }
         body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/list"}).encode()
         request = urllib.request.Request(f"{daemon.url}/mcp?token={daemon.token}", body, headers)
         caller = threading.Timer(0.3, lambda: urllib.request.urlopen(request).read())

@@ -51,7 +51,9 @@ async def view(daemon, session, role, rng, ended, results, task_status):
         while viewer.exit is None:
             await viewer.step()
             if role == "resizes" and v2 and viewer.exit is None and rng.random() < 0.1:
-                await viewer.control(type="resize", cols=rng.randint(20, 200), rows=rng.randint(5, 60))
+                await viewer.control(
+                    type="resize", cols=rng.randint(20, 200), rows=rng.randint(5, 60)
+                )
     results.append((role, viewer))
 
 

@@ -47,7 +47,8 @@ def test_running_out_of_descriptors(daemon):
 
 
 def test_running_out_of_terminals():
-    mounts = "mount -t devpts -o max=2,ptmxmode=666 none /dev/pts && mount --bind /dev/pts/ptmx /dev/ptmx"
+    mounts = "mount -t devpts -o max=2,ptmxmode=666 none /dev/pts"
+    mounts += " && mount --bind /dev/pts/ptmx /dev/ptmx"
     prefix = [require("unshare"), "-rm", "sh", "-c", f'{mounts} && exec "$@"', "sh"]
     if subprocess.run([*prefix, "true"]).returncode:
         missing("this user cannot make a mount namespace")
@@ -71,7 +72,9 @@ def test_a_disk_that_takes_no_more(daemon, data_dir, home):
     eventually(lambda: not list(data_dir.rglob("*.tmp")))
 
 
-def test_a_kill_in_mid_write_leaves_the_old_file_and_the_next_write_tidies_up(tmp_path, monkeypatch):
+def test_a_kill_in_mid_write_leaves_the_old_file_and_the_next_write_tidies_up(
+    tmp_path, monkeypatch
+):
     path = tmp_path / "file.json"
     files.write_json(path, "old")
     script = (
@@ -89,7 +92,16 @@ def test_a_kill_in_mid_write_leaves_the_old_file_and_the_next_write_tidies_up(tm
 def test_mutated_control_frames_are_understood_or_refused():
     rng = random.Random(0)
     frames = ['{"type":"ack","bytes":12}', '{"type":"resize","cols":80,"rows":24,"focused":true}']
-    junk = [*'{}[]":,\\-.e0 \0界', "null", "1e999", "NaN", "9" * 400, "[" * 900, '"\\ud800"', "true"]
+    junk = [
+        *'{}[]":,\\-.e0 \0界',
+        "null",
+        "1e999",
+        "NaN",
+        "9" * 400,
+        "[" * 900,
+        '"\\ud800"',
+        "true",
+    ]
     understood = 0
     for _ in range(5000):
         text = rng.choice(frames)

@@ -39,7 +39,7 @@ def run_daemon(port: int | None, on_ready: Callable[[int], None]) -> None:
     settings, credentials = LiveSettings(), Credentials()
     with (
         sole_daemon(),
-        listener.bind(settings.current.port if port is None else port) as sock,
+        listener.bind(settings.current.port if port is None else port, "--port") as sock,
         logging_to_file(),
     ):
         if not settings_path().exists():

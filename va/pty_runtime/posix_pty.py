@@ -1,6 +1,7 @@
 """Pseudo-terminals on Linux and macOS."""
 
 import contextlib
+import errno
 import fcntl
 import functools
 import os
@@ -134,24 +135,41 @@ async def open_posix_back_end() -> AsyncIterator[OpenPty]:
 
 
 def _spawn(command: Command, size: Size, become: Callable[[], None]) -> PosixPty:
+    forked: list[tuple[int, int]] = []
+
+    class Process(PtyProcess):  # type: ignore[misc]
+        """Only spawns. The clean-up that ptyprocess would do sleeps, and runs at any time."""
+
+        def __init__(self, pid: int, fd: int) -> None:
+            self.fd, self.closed = fd, True
+            forked.append((pid, fd))
+
     try:
-        process = PtyProcess.spawn([command.program], preexec_fn=become, dimensions=size[::-1])
-    except Exception as error:  # the child's failure, under whichever type it had there
-        raise VaError(f"cannot start {command.argv[0]}: {_reason(error)}") from None
-    process.closed = True  # its own clean-up sleeps
-    with process.fileobj:
-        try:
-            master = os.dup(process.fd)
-        except OSError as error:
-            os.killpg(process.pid, signal.SIGKILL)
-            os.waitpid(process.pid, 0)
-            raise VaError(f"cannot start {command.argv[0]}: {error.strerror}") from None
+        _check_supplies()
+        Process.spawn([command.program], preexec_fn=become, dimensions=size[::-1])
+    except Exception as error:  # also the child's failure, under whichever type it had there
+        for pid, master in forked:
+            os.close(master)
+            os.waitpid(pid, 0)
+        reason = getattr(error, "strerror", None) or error
+        raise VaError(f"cannot start {command.argv[0]}: {reason}") from None
+    ((pid, master),) = forked
     os.set_blocking(master, False)
-    return PosixPty(process.pid, master, _exit_notice(process.pid))
+    os.set_inheritable(master, False)
+    return PosixPty(pid, master, _exit_notice(pid))
 
 
-def _reason(error: Exception) -> str:
-    return getattr(error, "strerror", None) or str(error)
+def _check_supplies() -> None:
+    """Fail before ptyprocess would, since it then leaks a pipe and hides the cause."""
+    with contextlib.ExitStack() as stack:
+        try:
+            for open_pair in (os.pipe, os.openpty):
+                for descriptor in open_pair():
+                    stack.callback(os.close, descriptor)
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.ENXIO, errno.EAGAIN):
+                raise VaError("the system has no pseudo-terminal left") from None
+            raise
 
 
 def _become(command: Command, descriptor_limit: tuple[int, int]) -> None:

@@ -106,12 +106,14 @@ class Connection:
             self.socket.close()  # frees a shielded write
 
 
-def bind(port: int) -> socket.socket:
+def bind(port: int, chosen_by: str) -> socket.socket:
     try:
         listener = socket.create_server(("127.0.0.1", port), backlog=1024)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            raise VaError(f"port {port} is already in use; choose another with --port") from None
+            raise VaError(
+                f"port {port} is already in use; choose another with {chosen_by}"
+            ) from None
         raise VaError(f"cannot listen on port {port}: {os.strerror(error.errno or 0)}") from None
     listener.setblocking(False)
     return listener

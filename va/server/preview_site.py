@@ -68,10 +68,7 @@ class PreviewSite:
         return self._base
 
     def _listen(self, port: int) -> None:
-        try:
-            sock = listener.bind(port)
-        except VaError as error:
-            raise VaError(f"preview_port: {str(error).partition(';')[0]}") from None
+        sock = listener.bind(port, chosen_by="the preview_port setting")
         self._listening.cancel()
         self._port, self._listening = sock.getsockname()[1], trio.CancelScope()
         self._services.nursery.start_soon(self._serve, sock, self._listening)

@@ -88,7 +88,7 @@ class Subagent:
             while True:
                 await activity.state.wait_value("waiting", held_for=_STUCK_AFTER_SECONDS)
                 if session.output.screen.text(history=False).strip():  # or it is slow to start
-                    activity.ask_for_attention(_STUCK)
+                    activity.ask_for_attention(_STUCK, until_output=True)
                     self._stuck = True  # also after the user has looked, until it works again
                 await activity.state.wait_value("working")
                 self._stuck = False

@@ -78,8 +78,14 @@ class _Attachment:
         # The display has counted on these bytes, and its undo at the end must follow them.
         if data:
             with trio.CancelScope(shield=True):
-                async with self._writing:
+                try:
+                    self._writing.acquire_nowait()  # an echo should not wait a turn of the loop
+                except trio.WouldBlock:
+                    await self._writing.acquire()
+                try:
                     await console.write(data)
+                finally:
+                    self._writing.release()
 
     async def _show_output(self) -> None:
         paint_at = math.inf

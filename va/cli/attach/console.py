@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import select
 import signal
 import sys
 from collections.abc import AsyncIterator, Iterator
@@ -11,6 +12,7 @@ import trio
 from va.wire import Size
 
 _STDIN, _STDOUT = 0, 1
+_SMALL_WRITE = 256  # what a terminal that says it is writable takes without waiting
 _READ_BYTES = 64 * 1024
 
 
@@ -27,17 +29,27 @@ def shows_output() -> bool:
     return os.isatty(_STDOUT)
 
 
-# Threads do the waiting: the descriptors are shared with the user's shell and must stay blocking.
+# The descriptors are shared with the user's shell, so they stay blocking. Where a call could wait,
+# a thread makes it.
 async def read() -> bytes:
     """Some input; none at its end."""
     try:
+        if sys.platform == "linux" and os.isatty(_STDIN):
+            await trio.lowlevel.wait_readable(_STDIN)
+            return _read()
         return await trio.to_thread.run_sync(_read, abandon_on_cancel=True)
     except OSError:  # the terminal has been closed
         return b""
 
 
 async def write(data: bytes) -> None:
-    if data:
+    if (
+        sys.platform == "linux"
+        and len(data) <= _SMALL_WRITE
+        and select.select([], [_STDOUT], [], 0)[1]
+    ):
+        write_now(data)
+    else:
         await trio.to_thread.run_sync(write_now, data)
 
 
