@@ -88,7 +88,7 @@ def test_previews_behind_a_reverse_proxy(site, echo, daemon):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         daemon.configure(preview_base_url="https://P.test:443/", preview_port=port)
-        with pytest.raises(ToolError, match=f"^preview_port: port {port} is already in use$"):
+        with pytest.raises(ToolError, match=f"port {port} is already in use; .* preview_port"):
             site.server(echo.server_port)
     slug = site.server(echo.server_port)
     share = daemon.api("POST", f"/previews/{slug}/share")

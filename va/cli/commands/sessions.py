@@ -108,7 +108,8 @@ def _request(args: argparse.Namespace, *, local: bool) -> dict[str, Any]:
 
         size = window_size() or size
     directory = args.project
-    if local:  # another daemon may be on another machine
+    # Another daemon may be on another machine, and a conversation resumes where it ran.
+    if local and (directory or not args.resume):
         directory = str(user_path(directory or _here()))
     body = {
         "tool": tool,
