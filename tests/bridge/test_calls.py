@@ -207,6 +207,14 @@ def test_a_providers_error_never_shows_its_key(bridge, client):
     assert PROVIDER_KEY not in response.text
 
 
+@pytest.mark.parametrize("client", [ANTHROPIC, CHAT])
+def test_a_providers_error_never_shows_a_key_in_its_url(bridge, client):
+    bridge.configure({"base_url": f"{bridge.provider.url}?code=url-secret%3D"})
+    bridge.provider.script = lambda seen: failure(404, f"no {seen.path} for url-secret=")
+    response = bridge.post(client, CHAT)
+    assert "code=<redacted> for <redacted>" in response.text
+
+
 def test_a_full_context_is_reported_in_words_that_make_agents_compact(bridge):
     bridge.provider.script = lambda _: failure(400, "The maximum context length is 65536 tokens")
     refused(bridge.post(ANTHROPIC, CHAT), ANTHROPIC, 400, "prompt is too long")
@@ -225,6 +233,10 @@ def test_429_is_retried_a_few_times(bridge, settings, client):
     for too_long in ("3600", "Fri, 01 Jan 2100 00:00:00 GMT"):
         bridge.provider.script = [failure(429, "tomorrow", retry_after=too_long)]
         assert bridge.post(client, CHAT).headers["retry-after"] == too_long
+    settings(api_bridge={"retry_429": {"delay_seconds": 0}})
+    for unreadable in ("soon", "Fri, 01 Jan 99999999999 00:00:00 GMT"):
+        bridge.provider.script = [failure(429, "later", retry_after=unreadable), Turn("hi")]
+        assert bridge.post(client, CHAT).status_code == 200
     settings(api_bridge={"retry_429": {"enabled": False}})
     bridge.provider.script = [limited]
     assert bridge.post(client, CHAT).status_code == 429

@@ -297,3 +297,11 @@ def test_any_damage_to_a_reply_gives_a_reply_or_a_bridge_error(client, upstream)
             )
         except BridgeError as error:
             assert error.status == 502
+
+
+@pytest.mark.parametrize("repeated", [{"name": "write"}, {"name": "write", "id": "a"}])
+def test_arguments_are_not_parsed_again_for_each_fragment(repeated, monkeypatch):
+    monkeypatch.setattr(assembler, "parse_object", lambda text: pytest.fail("parsed"))
+    pieces = [piece('{"code":"', "write", id="a"), *[piece("f()}", **repeated)] * 3, piece('"}')]
+    message = heard(CHAT, [*pieces, chunk("tool_calls")])
+    assert calls_in(message) == [("write", {"code": "f()}" * 3})]

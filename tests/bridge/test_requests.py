@@ -22,6 +22,8 @@ from tests.bridge.samples import (
 )
 from tests.support.mock_providers import DIALECTS, Call, Turn, events
 from va.bridge.errors import BridgeError
+from va.bridge.model import Reasoning
+from va.bridge.signatures import seal
 
 IMAGE = base64.b64encode(b"\x89PNG\xfb\xff\xfe picture").decode()
 PDF = base64.b64encode(b"%PDF document").decode()
@@ -449,3 +451,37 @@ def test_a_bad_request_is_refused_by_name(client, fields, status, cause):
         Translation(client, GEMINI, request_of(client) | fields)
     assert refusal.value.status == status
     assert cause in refusal.value.message
+
+
+def test_only_claude_gets_system_messages_among_the_turns():
+    cached = {"cache_control": {"type": "ephemeral"}}
+    messages = [
+        {"role": "user", "content": "hi"},
+        {"role": "system", "content": "a"},
+        {"role": "assistant", "content": "hello"},
+        {"role": "system", "content": [text("b") | cached]},
+    ]
+    body = request_of(ANTHROPIC, messages=messages, model="default")
+    assert Translation(ANTHROPIC, ANTHROPIC, body).sent["messages"] == [
+        user(text("hi"), text("<system>\na\n</system>")),
+        messages[2],
+        user(text("<system>\nb\n</system>") | cached),
+    ]
+    claude = Translation(ANTHROPIC, ANTHROPIC, body, strict=False, config={"model": "claude-5"})
+    assert claude.sent["messages"] == messages
+
+
+def test_a_turn_of_only_another_providers_reasoning_leaves_no_empty_message():
+    thought = {"type": "thinking", "thinking": "hmm", "signature": seal(Reasoning(), "other")}
+    messages = [user(text("a")), {"role": "assistant", "content": [thought]}, user(text("b"))]
+    body = request_of(ANTHROPIC, messages=messages)
+    assert Translation(ANTHROPIC, ANTHROPIC, body, strict=False).sent["messages"] == messages[::2]
+
+
+def test_deepseeks_settings_hold_for_a_chat_client_too():
+    profile = {
+        "provider_settings": {"deepseek": {"thinking": True, "replay_reasoning_content": True}}
+    }
+    sent = Translation(CHAT, CHAT, FULL[CHAT], strict=False, profile=profile).sent
+    assert sent["thinking"] == {"type": "enabled"}
+    assert [m["reasoning_content"] for m in sent["messages"] if "tool_calls" in m] == [""]

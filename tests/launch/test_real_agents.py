@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -65,7 +66,7 @@ SHELL_TOOLS = {
     "opencode": ("bash", "command"),
     "pi": ("bash", "command"),
 }
-COMMAND = "expr 4200 + 42"
+COMMAND = "expr 4200 + 42 | tee sum"
 
 
 @pytest.fixture
@@ -114,7 +115,9 @@ def assert_one_tool_turn(agent, provider):
     call, result = [seen for seen in provider.requests if SHELL_TOOLS[agent][0] in seen.tools]
     assert call.stream
     assert result.stream
-    assert "4242" in result.results[-1]
+    assert Path("sum").read_text() == "4242\n"
+    # Qwen Code's shell tool now and then loses a quick command's output.
+    assert ("Exit Code: 0" if agent == "qwen" else "4242") in result.results[-1]
     assert all(seen.model == "m1" for seen in provider.requests)
 
 
@@ -142,6 +145,22 @@ def test_an_agent_finishes_a_tool_call(agent, dialect, project, data_dir, monkey
         add("mock", provider, dialect)
         assert "The sum is known." in finish(start(agent, "mock"))
     assert_one_tool_turn(agent, provider)
+
+
+@isolated
+@pytest.mark.parametrize(("agent", "dialect"), [("claude", "anthropic"), ("pi", "openai-chat")])
+def test_another_vendors_server_gets_only_the_roles_that_it_knows(
+    agent, dialect, project, daemon, monkeypatch
+):
+    use_agent(agent, monkeypatch)
+    with shell_loop(agent) as provider:
+        add_profile("mock", dialect, {"base_url": provider.url, "reasoning_effort": "high"})
+        assert "The sum is known." in finish(start(agent, "mock"))
+    assert_one_tool_turn(agent, provider)
+    body = provider.requests[-1].body
+    expected = {"user", "assistant"} | (set() if agent == "claude" else {"system", "tool"})
+    assert {message["role"] for message in body["messages"]} == expected
+    assert "store" not in body
 
 
 @isolated

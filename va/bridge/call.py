@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
+from urllib.parse import unquote
 
 import httpx2
 
@@ -209,7 +210,10 @@ class Call:
 
     def _redact(self, text: str) -> str:
         """Providers quote the key that they refuse. A short one is a placeholder, not a secret."""
-        for value in (self.route.api_key, *self.route.extra_headers.values()):
+        route = self.route
+        in_query = [pair.partition("=")[2] for pair in route.query.split("&")]
+        in_query += [unquote(value) for value in in_query]
+        for value in (route.api_key, *route.extra_headers.values(), *in_query):
             if len(secret := value.rpartition(" ")[2]) >= _SHORTEST_SECRET:
                 text = text.replace(secret, "<redacted>")
         return text

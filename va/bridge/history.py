@@ -22,6 +22,7 @@ from va.bridge.model import (
     Text,
     ToolCall,
     ToolResult,
+    in_system_tags,
     joined_text,
     notice,
     only,
@@ -44,8 +45,8 @@ def into_turns(request: Request) -> None:
         if role == "system" and not turns:
             system += parts
             continue
-        if role == "system":  # left in place: moving it to the front would defeat the cache
-            role, parts = "user", [Text(f"<system>\n{joined_text(parts)}\n</system>")]
+        if role == "system":
+            role, parts = "user", [Text(in_system_tags(joined_text(parts)))]
         if turns and turns[-1].role == role:
             turns[-1].parts += parts
         else:

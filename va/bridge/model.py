@@ -194,6 +194,11 @@ def notice(what: str) -> Text:
     return Text(f"[{what} omitted: this model cannot take it]")
 
 
+def in_system_tags(text: str) -> str:
+    """A later system message, as user text. Moving it to the front would defeat the cache."""
+    return f"<system>\n{text}\n</system>"
+
+
 def effort_for_budget(tokens: int) -> str:
     return next((name for name in ("low", "medium") if tokens <= THINKING_BUDGETS[name]), "high")
 

@@ -4,8 +4,9 @@ from typing import Any
 
 from va.bridge.dialects.anthropic_requests import without_billing_line
 from va.bridge.dialects.gemini_requests import GeminiFields, excuse_unsigned
-from va.bridge.fields import Json, present
-from va.bridge.model import Media, notice
+from va.bridge.fields import Fields, Json, present
+from va.bridge.model import Media, in_system_tags, notice
+from va.bridge.quirks import apply_deepseek_settings
 from va.bridge.signatures import is_sealed
 from va.providers.models import Model
 from va.providers.route import Route
@@ -26,6 +27,10 @@ def adjust(body: Json, route: Route, model: Model) -> None:
         counted["model"] = f"models/{model.upstream_id}"
     if route.api_type == "anthropic" and route.provider != "anthropic":
         _drop_billing_line(body)
+    if route.api_type == "anthropic" and "claude" not in model.upstream_id.lower():
+        _fold_system_messages(body)
+    if route.api_type == "openai-chat":
+        apply_deepseek_settings(body, route)
     refused = {"image": not model.image_input, "file": not model.file_input}
     _screen(body, refused, _TEXT_TYPES.get(route.api_type))
 
@@ -36,6 +41,32 @@ def _drop_billing_line(body: Json) -> None:
             body["system"] = without_billing_line(text)
         case [{"text": str(text)} as first, *rest] if (kept := without_billing_line(text)) != text:
             body["system"] = [{**first, "text": kept}, *rest] if kept else rest
+
+
+def _fold_system_messages(body: Json) -> None:
+    """Claude Code puts them among the turns, which other vendors' servers refuse."""
+    turns: list[Fields] = []
+    for message in Fields(body).children("messages"):
+        if message.text("role") != "system":
+            turns.append(message)
+        elif notes := [
+            block.raw | {"text": in_system_tags(text)}
+            for block in _blocks(message)
+            if (text := block.text("text"))
+        ]:
+            if not turns or turns[-1].text("role") != "user":
+                turns.append(Fields({"role": "user", "content": []}))
+            turn = turns[-1].raw
+            if not isinstance(turn.get("content"), list):
+                turn["content"] = [block.raw for block in _blocks(turns[-1])]
+            turn["content"] += notes
+    body["messages"] = [turn.raw for turn in turns]
+
+
+def _blocks(message: Fields) -> list[Fields]:
+    if isinstance(text := message.get("content"), str):
+        return [Fields({"type": "text", "text": text})]
+    return message.children("content")
 
 
 def _screen(owner: Json, refused: dict[str, bool], text_type: str | None) -> None:
@@ -52,9 +83,11 @@ def _screen(owner: Json, refused: dict[str, bool], text_type: str | None) -> Non
             elif (kind := _media_kind(item)) and refused[kind]:
                 kept.append(present(type=text_type, text=notice(kind).text))
             elif not is_sealed(item.get("signature") or item.get("encrypted_content")):
+                had_content = bool(item.get("content"))
                 if item.get("type") != "tool_use":
                     _screen(item, refused, text_type)
-                kept.append(item)
+                if not had_content or item["content"]:  # a turn of reasoning alone goes with it
+                    kept.append(item)
         owner[key] = kept
 
 

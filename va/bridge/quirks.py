@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass, replace
 
 from va.bridge.errors import BridgeError
-from va.bridge.fields import Json
+from va.bridge.fields import Fields, Json
 from va.providers.route import Route
 
 # Each field that a translated request can do without, and how a refusal names it.
@@ -45,13 +45,7 @@ class Quirks:
             return
         if "max_tokens" in body and (self.new_limit_name or route.provider in ("openai", "azure")):
             body["max_completion_tokens"] = body.pop("max_tokens")
-        deepseek = route.provider_settings.deepseek
-        if deepseek.thinking:
-            body["thinking"] = {"type": "enabled"}
-        if deepseek.replay_reasoning_content or route.provider == "deepseek":
-            for message in body["messages"]:
-                if "tool_calls" in message:
-                    message.setdefault("reasoning_content", "")
+        apply_deepseek_settings(body, route)
 
     def after(self, refusal: BridgeError, sent: frozenset[str], max_tokens: int | None) -> "Quirks":
         """What `refusal` teaches. If nothing, the result equals `self`."""
@@ -71,6 +65,16 @@ class Quirks:
                 limit -= 1
             return replace(self, refused_max_tokens=max_tokens, max_tokens=limit)
         return self
+
+
+def apply_deepseek_settings(chat_body: Json, route: Route) -> None:
+    deepseek = route.provider_settings.deepseek
+    if deepseek.thinking:
+        chat_body.setdefault("thinking", {"type": "enabled"})
+    if deepseek.replay_reasoning_content or route.provider == "deepseek":
+        for message in Fields(chat_body).children("messages"):
+            if message.get("tool_calls"):
+                message.raw.setdefault("reasoning_content", "")
 
 
 def tuning_in(body: Json) -> frozenset[str]:

@@ -145,10 +145,10 @@ def _retry_delay(response: httpx2.Response, retry: Retry429) -> float | None:
     try:
         delay = float(stated)
     except ValueError:
-        date = email.utils.parsedate_tz(stated)
-        if date is None:
+        try:
+            delay = email.utils.parsedate_to_datetime(stated).timestamp() - time.time()
+        except (ValueError, OverflowError):
             return retry.delay_seconds
-        delay = email.utils.mktime_tz(date) - time.time()
     return max(delay, 0) if delay <= max(MAX_RETRY_AFTER, retry.delay_seconds) else None
 
 

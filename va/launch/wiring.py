@@ -19,6 +19,9 @@ CLIENT_TYPES: dict[str, tuple[ApiType, ...]] = {
     "claude-desktop": ("anthropic",),
     "codex-desktop": ("openai-responses",),
 }
+# Other vendors' Responses APIs refuse or ignore Codex's namespaced tools, which translation
+# flattens. A custom server is taken at its word.
+_TAKE_CODEX_TOOLS = ("openai", "azure", "custom")
 
 
 @dataclass(frozen=True)
@@ -68,8 +71,11 @@ def wire(profile: Profile, agent: Agent) -> Wiring:
             f"{client_type}, but its provider speaks only {', '.join(offered)}"
         )
     target = client_type if client_type in offered else offered[0]
-    if choice.enabled and choice.target_api_type:
-        target = choice.target_api_type
+    if choice.enabled:
+        is_codex = (agent.companion or agent.id) == "codex"
+        if is_codex and profile.provider not in _TAKE_CODEX_TOOLS and "openai-chat" in offered:
+            target = "openai-chat"
+        target = choice.target_api_type or target
     scope = f"{agent.id}-{client_type}"
     route = resolve_route(profile, scope, target)
     route.map_model(None)  # an agent must be told which model to ask for

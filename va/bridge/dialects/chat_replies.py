@@ -94,13 +94,16 @@ class ChatDecoder(Decoder):
 
     def _continued(self, index: int | None, call_id: str, name: str, text: str) -> Draft | None:
         """Providers repeat or omit both indexes and ids, so neither alone tells calls apart."""
+        # Checked first, since `is_whole_call` parses all the arguments so far.
+        opens = text.lstrip().startswith("{")
         if call_id and (known := self._by_id.get((index, call_id))):
-            starts_anew = name and text.strip() and known.is_whole_call and text != known.text
+            starts_anew = name and opens and known.is_whole_call and text != known.text
             return None if starts_anew else known
         latest = self._by_index.get(index)
-        if latest is None or (call_id and name) or ((call_id or name) and latest.is_whole_call):
+        if latest is None or (call_id and name):
             return None
-        return latest
+        may_start = (call_id or name) and (opens or text.strip() in ("", "null"))
+        return None if may_start and latest.is_whole_call else latest
 
     def _sign_message(self) -> None:
         if self._details:

@@ -19,18 +19,21 @@ _APIS = {
     "openai-chat": "openai-completions",
     "openai-responses": "openai-responses",
 }
+# pi tells providers apart by their URL, so it takes the bridge for OpenAI. Others refuse these.
+_PLAIN_CHAT = {"supportsDeveloperRole": False, "supportsStore": False}
 
 
 def render(server: ModelServer, context: Context) -> Rendering:
     client_type, route = server.wiring.client_type, server.wiring.route
     header_names, env = header_variables(server)
+    compat = {"compat": _PLAIN_CHAT} if client_type == "openai-chat" else {}
     provider = {
         "name": route.profile_id,
         "baseUrl": server.root_url() if client_type == "anthropic" else server.base_url,
         "apiKey": f"${_KEY_VARIABLE}",
         "api": _APIS[client_type],
         "headers": {name: f"${variable}" for name, variable in header_names.items()},
-        "models": [_model(model, bool(route.reasoning_effort)) for model in server.models],
+        "models": [_model(model, bool(route.reasoning_effort)) | compat for model in server.models],
     }
     path = context.overlay(".mjs")
     call = f"pi.registerProvider({json.dumps(PROVIDER_NAME)}, {json.dumps(provider, indent=2)})"
