@@ -48,7 +48,10 @@ def test_all_agents_at_once_leave_git_clean_and_no_trace_after_removal(repo, dat
     before = tree(repo)
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(lambda agent: install(agent.id, workspace), all_agents()))
-    assert all(result == ([], {}, []) for result in results)
+    assert [each.id for each, result in zip(all_agents(), results, strict=True) if any(result)] == [
+        "codex"
+    ]
+    assert not any(result.warnings for result in results)
     for agent in filter(lambda agent: agent.mcp, all_agents()):
         assert agent.id in (workspace / agent.mcp.files[0]).read_text()
         assert (workspace / agent.skill_file.format(name="va-session")).read_text()[:4] == "---\n"
@@ -80,7 +83,7 @@ def test_install_twice_then_remove_gives_back_the_original_bytes(repo, original)
     write_files(repo, {name: original})
     (repo / name).chmod(0o640)
     before, status = tree(repo), git(repo, "status", "--porcelain", "-uall")
-    assert install(agent, repo) == ([], {}, [])
+    assert install(agent, repo).warnings == []
     once = tree(repo)
     assert servers(repo / name)["vibearound"]["command"] == sys.executable
     assert ("db" in servers(repo / name)) == ("db" in original)
@@ -144,6 +147,18 @@ def test_a_server_or_skill_of_the_users_with_our_name_is_kept_and_reported(tmp_p
     assert tree(tmp_path) == before
 
 
+@pytest.mark.parametrize("own", ['url = "http://127.0.0.1:9"', 'command = "mine"'])
+def test_a_global_codex_server_with_our_name_is_not_merged_with_ours(repo, tmp_path, own):
+    before = tree(repo)
+    install("codex", repo)
+    write_files(tmp_path, {"codex/config.toml": f"[mcp_servers.vibearound]\n{own}\n"})
+    env = {"CODEX_HOME": str(tmp_path / "codex")}
+    args, _, [warning] = install("codex", repo, env, skill_auto_install=False)
+    assert not args
+    assert warning.endswith("codex/config.toml has a server of your own named vibearound")
+    assert tree(repo) == before
+
+
 def test_entries_left_by_vibearound_are_replaced(tmp_path):
     old = {
         "vibearound": {"type": "http", "url": "http://127.0.0.1:1/va/mcp?token=abc123"},
@@ -164,7 +179,7 @@ def test_tracked_files_are_never_edited_and_the_entry_is_passed_at_launch(repo):
     assert git(repo, "status", "--porcelain") == " D .qwen/settings.json\n"
     for name in ("claude", "qwen-code"):
         assert "vibearound" in json.loads(made[name].args[0].partition("=")[2])["mcpServers"]
-    assert "env_vars" in tomllib.loads(made["codex"].args[1])["mcp_servers"]["vibearound"]
+    assert "env_vars" in tomllib.loads(made["codex"].args[-1])["mcp_servers"]["vibearound"]
     merged = json.loads(made["opencode"].env["OPENCODE_CONFIG_CONTENT"])
     assert (merged["model"], list(merged["mcp"])) == ("va/m", ["vibearound", "db"])
     assert made["pi"].args[0] == "--extension"

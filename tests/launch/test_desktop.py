@@ -1,4 +1,6 @@
 import json
+import os
+import random
 import tomllib
 from pathlib import Path
 
@@ -6,6 +8,7 @@ import pytest
 import tomlkit
 
 from tests.support.launching import tree, write_files
+from tests.support.mutation import mutated
 from tests.support.providers import PROVIDER_KEY, add_profile
 from va.errors import VaError
 from va.launch.prep import prepare, restore_app
@@ -133,3 +136,23 @@ def test_a_broken_config_is_left_alone(agent, claude_folder, home):
         launch(agent)
     assert outside_va(home) == before
     assert list_launches() == []
+
+
+def test_a_damaged_codex_config_is_refused_or_keeps_its_settings(home, monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+    path, generator, launched = home / ".codex/config.toml", random.Random(1), 0
+    path.parent.mkdir()
+    for _ in range(120):
+        path.write_bytes(original := mutated(CONFIG.encode(), generator))
+        try:
+            launch(CODEX)
+        except VaError as error:
+            assert str(path) in str(error)
+            assert path.read_bytes() == original
+            continue
+        launched += 1
+        path.write_bytes(path.read_bytes() + b"# so that no saved copy is put back\n")
+        restore_app(CODEX)
+        before, after = (data.decode("utf-8-sig") for data in (original, path.read_bytes()))
+        assert tomllib.loads(after) == tomllib.loads(before)
+    assert launched

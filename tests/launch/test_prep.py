@@ -93,6 +93,32 @@ def test_the_dialects_follow_the_profile(connections, path):
     assert f"/local-api/p/{path}" in everything(prep_for("pi"))
 
 
+@pytest.mark.parametrize(
+    ("provider", "target"), [("xai", "openai-chat"), ("openai", "openai-responses")]
+)
+def test_codexs_namespaced_tools_are_flattened_for_other_vendors(provider, target):
+    add_profile(
+        provider=provider,
+        api_types=["openai-responses"],
+        overrides={"openai-responses": {"model": "m1"}},
+    )
+    assert f"/codex-openai-responses/{target}/" in everything(prep_for("codex"))
+
+
+@pytest.mark.parametrize("content", ["[]", '{"agent": [1]}', '{"agent": {"build": 1}}', "{"])
+def test_a_bad_opencode_variable_is_named(content):
+    add_profile()
+    with pytest.raises(VaError, match="OPENCODE_CONFIG_CONTENT"):
+        prep_for("opencode", {"OPENCODE_CONFIG_CONTENT": content})
+
+
+def test_a_sign_in_that_is_commented_out_does_not_stop_gemini(home):
+    settings = '{ /* "security": {"auth": {"selectedType": "oauth-personal"}} */ }'
+    write_files(home, {"project/.gemini/settings.json": settings})
+    add_profile()
+    assert prep_for("gemini").env["GEMINI_MODEL"] == "m1"
+
+
 def test_a_model_id_stays_text_in_codex_settings():
     model = 'a "b" \\ $x 模型🚀'
     add_profile(config={"model": model})
@@ -121,10 +147,10 @@ def test_calls_to_the_bridge_skip_the_users_proxy():
 
 def test_the_users_other_settings_are_carried_along(home):
     add_profile()
-    env = prep_for("opencode", {"OPENCODE_CONFIG_CONTENT": '{"theme": "x", "model": "a/b"}'}).env
+    env = prep_for("opencode", {"OPENCODE_CONFIG_CONTENT": '{"theme": "x", "model": "a/b",}'}).env
     config = json.loads(env["OPENCODE_CONFIG_CONTENT"])
     assert (config["theme"], config["model"]) == ("x", "vibearound/m1")
-    write_files(home, {"admin.json": '{"tools": {"exclude": ["web_fetch"]}}'})
+    write_files(home, {"admin.json": '// policy\n{"tools": {"exclude": ["web_fetch"]}}'})
     prep = prep_for("qwen", {"QWEN_CODE_SYSTEM_SETTINGS_PATH": str(home / "admin.json")})
     assert json.loads(*prep.files.values())["tools"] == {"exclude": ["web_fetch"]}
     assert prep_for("gemini", user_args=["-m", "other"]).args == []

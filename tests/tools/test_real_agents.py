@@ -118,15 +118,15 @@ def test_claude_code_calls_a_tool(tracked, daemon, model, tmp_path, monkeypatch)
 
 
 @isolated
-@pytest.mark.parametrize("tracked", [False, True])
-def test_codex_calls_a_tool(tracked, daemon, model, tmp_path, home, monkeypatch):
+@pytest.mark.parametrize(("tracked", "trusted"), [(False, True), (False, False), (True, True)])
+def test_codex_calls_a_tool(tracked, trusted, daemon, model, tmp_path, home, monkeypatch):
     use_agent("codex", monkeypatch)
     workspace = project(tmp_path, "codex", tracked=tracked)
-    write_files(home, {".codex/config.toml": f'projects."{workspace}".trust_level = "trusted"'})
+    level = "trusted" if trusted else "untrusted"
+    write_files(home, {".codex/config.toml": f'projects."{workspace}".trust_level = "{level}"'})
     provider = f'{{name="m",base_url="{model.url}/v1",env_key="KEY",wire_api="responses"}}'
     args = [
         *("-c", "analytics.enabled=false", "-c", "features.plugins=false"),
-        *("-c", "mcp_optional_startup_grace_ms=60000"),  # on a busy machine, still wait for ours
         *("-c", "model_provider=m", "exec", "-c", f"model_providers.m={provider}"),
         *("--dangerously-bypass-approvals-and-sandbox", "--json", "-m", "mock", "hello"),
     ]

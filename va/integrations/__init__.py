@@ -63,19 +63,26 @@ def _install_entry(
     if agent.mcp is None:
         return
     entry = mcp_entry.build(agent.id, agent.mcp)
+    is_codex = agent.mcp.at_launch == "codex-config"
+    # Codex skips a project's file until it is trusted, and `codex exec` never asks.
+    needs_flags = is_codex
     with _or_warning(result.warnings, "va's MCP tools are not installed"):
         try:
+            if is_codex:
+                mcp_files.check_codex_home(project, agent.mcp, env)
             mcp_files.install(project, agent.mcp, entry)
         except mcp_files.NameTaken:
             raise
         except VaError as obstacle:
             if not (takes_flags and agent.mcp.at_launch):
                 raise
-            args, added_env = mcp_entry.at_launch(agent.mcp, entry, env)
-            result.args.extend(args)
-            result.env.update(added_env)
+            needs_flags = True
             if isinstance(obstacle, mcp_files.Unparsable):
                 result.warnings.append(f"{obstacle}; it is left alone")
+        if takes_flags and needs_flags:
+            args, added_env = mcp_entry.at_launch(agent.mcp, entry, env)
+            result.args.extend([*agent.mcp.wait_args, *args])
+            result.env.update(added_env)
 
 
 def _remove_entries(project: Project, warnings: list[str]) -> None:

@@ -12,7 +12,9 @@ from va.files import parse_json
 
 _STRING = r'"(?:[^"\\]|\\.)*+(?:"|\\?\Z)'
 _COMMENT_OR_STRING = re.compile(rf"\A\ufeff|//[^\r\n]*|/\*.*?(?:\*/|\Z)|{_STRING}", re.S)
-_TRAILING_COMMA_OR_STRING = re.compile(rf",(?=\s*[}}\]])|{_STRING}", re.S)
+# A comma that follows no value is matched only to be kept, so that the text is refused.
+_TRAILING_COMMA_OR_KEPT = re.compile(rf",(?=\s*[}}\]])|[{{\[]\s*,|{_STRING}", re.S)
+_BLANKS = " \t\r\n"
 _SPACE = re.compile(r"\s*")
 _SEPARATOR = re.compile(r"[\s:,]*")
 
@@ -24,16 +26,16 @@ class _Member(NamedTuple):
     end: int
 
 
-def parse(text: str) -> dict[str, Any]:
+def parse(text: str, source: object = "it") -> dict[str, Any]:
     strict = _strict(text)
-    value = parse_json(strict, "it") if strict.strip() else {}
+    value = parse_json(strict, source) if strict.strip(_BLANKS) else {}
     if not isinstance(value, dict):
-        raise VaError("it does not hold a JSON object")
+        raise VaError(f"{source} does not hold a JSON object")
     return value
 
 
 def is_blank(text: str) -> bool:
-    return not _uncommented(text).strip()
+    return not _uncommented(text).strip(_BLANKS)
 
 
 def has_comments(text: str) -> bool:
@@ -89,7 +91,8 @@ def _uncommented(text: str) -> str:
 
 def _strict(text: str) -> str:
     """Plain JSON in which everything keeps its offset."""
-    return _TRAILING_COMMA_OR_STRING.sub(_blank_unless_string, _uncommented(text))
+    plain = _uncommented(text)
+    return _TRAILING_COMMA_OR_KEPT.sub(lambda match: " " if match[0] == "," else match[0], plain)
 
 
 def _blank_unless_string(match: re.Match[str]) -> str:

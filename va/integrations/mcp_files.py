@@ -1,14 +1,16 @@
 """The MCP entry in a project's config file."""
 
+import contextlib
 import json
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from va.errors import VaError
 from va.integrations import jsonc, toml
 from va.integrations.mcp_entry import NAME, Entry, is_managed
-from va.integrations.project import Project
+from va.integrations.project import Project, read_text
 from va.registry import McpConfig
 
 
@@ -34,10 +36,22 @@ def install(project: Project, config: McpConfig, entry: Entry) -> None:
     project.set_hidden(file.path, str(file.path) in project.made and file.holds_only_ours())
 
 
+def check_codex_home(project: Project, config: McpConfig, env: Mapping[str, str]) -> None:
+    """Codex merges servers of one name key by key, and refuses to start if their kinds differ."""
+    path = Path(env.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml"
+    settings = {}
+    with contextlib.suppress(VaError):  # Codex itself reports a broken file
+        settings = toml.parse(read_text(path) or "")
+    match settings.get(config.section):
+        case {"vibearound": {"url": _} | {"command": _}}:
+            remove(project, config, config.files[0])
+            raise NameTaken(f"{path} has a server of your own named {NAME}")
+
+
 def remove(project: Project, config: McpConfig, relative: str) -> None:
     try:
         path = project.locate(relative)
-        text = project.read(path)
+        text = read_text(path)
     except VaError:
         return  # va cannot have written there
     if text and NAME in text:
@@ -55,7 +69,7 @@ class _ConfigFile:
         self.path = project.locate(relative)
         self._root_part, self._section_part = f"{self.path}#root", f"{self.path}#section"
         self._entry_part = f"{self.path}#entry"
-        self._text = project.read(self.path)
+        self._text = read_text(self.path)
         try:
             self._others, self.servers = self._parse(self._text or "")
         except VaError as error:

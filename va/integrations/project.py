@@ -18,6 +18,18 @@ def state_directory() -> Path:
     return data_dir() / "integrations"
 
 
+def read_text(path: Path) -> str | None:
+    """The text, with its BOM, line ends and stray bytes kept; None if there is no file."""
+    if not os.path.lexists(path):
+        return None
+    if not os.path.isfile(path) or path.stat().st_size > MAX_FILE_BYTES:
+        raise VaError(f"{path} is not a file of at most {MAX_FILE_BYTES >> 20} MiB")
+    try:
+        return path.read_bytes().decode(errors="surrogateescape")
+    except OSError as error:
+        raise VaError(f"cannot read {path}: {error.strerror}") from None
+
+
 class Project:
     """Never writes outside the workspace or to a tracked file, and hides new files from git."""
 
@@ -37,20 +49,11 @@ class Project:
             raise VaError(f"{self.root / relative} leads outside the workspace's files, to {path}")
         return path
 
-    def read(self, path: Path) -> str | None:
-        """The text, with its BOM, line ends and stray bytes kept; None if there is no file."""
-        if not os.path.lexists(path):
-            return None
-        if not os.path.isfile(path) or path.stat().st_size > MAX_FILE_BYTES:
-            raise VaError(f"{path} is not a file of at most {MAX_FILE_BYTES >> 20} MiB")
-        try:
-            return path.read_bytes().decode(errors="surrogateescape")
-        except OSError as error:
-            raise VaError(f"cannot read {path}: {error.strerror}") from None
-
     def write(self, path: Path, text: str) -> None:
         repository = self._check_changeable(path)
         data = text.encode(errors="surrogateescape")
+        if len(data) > MAX_FILE_BYTES:  # it could not be read again, to undo this
+            raise VaError(f"{path} would grow past {MAX_FILE_BYTES >> 20} MiB")
         if path.exists():
             write_atomic(path, data)
             return

@@ -5,7 +5,7 @@ import hashlib
 from pathlib import Path
 
 from va.errors import VaError
-from va.integrations.project import Project
+from va.integrations.project import Project, read_text
 from va.paths import RESOURCES
 
 _MARK = "\n<!-- Installed by va, checksum "
@@ -18,7 +18,7 @@ def names() -> list[str]:
 def install(project: Project, pattern: str, name: str) -> None:
     path = project.locate(pattern.format(name=name))
     wanted = _signed((RESOURCES / "skills" / name / "SKILL.md").read_text(encoding="utf-8"))
-    current = project.read(path)
+    current = read_text(path)
     if current is not None and not _is_ours(current):
         project.forget(path)
         raise VaError(f"{path} is a skill of your own")
@@ -37,7 +37,7 @@ def installed(project: Project, pattern: str) -> list[Path]:
     for found in {*project.root.glob(wildcard), *recorded}:
         with contextlib.suppress(VaError):
             path = project.locate(found)
-            if _is_ours(project.read(path) or ""):
+            if _is_ours(read_text(path) or ""):
                 ours.add(path)
             else:
                 project.forget(path)

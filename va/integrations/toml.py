@@ -1,21 +1,50 @@
 """Adding and removing one table of a TOML file, leaving every other byte alone.
 
-`remove` is the exact inverse of `append`. Both work on lines, so callers must parse the result.
+`remove` is the exact inverse of `append`. Callers must parse the result, since a table may also
+be written inline or with dotted keys.
 """
 
 import json
 import re
 import tomllib
+from collections.abc import Iterator
 from typing import Any
 
 from va.errors import VaError
 
+_MOST_DOTS = 1000  # tomllib's time and memory grow with the square of a dotted key's length
+_TOKEN = re.compile(
+    r"""[][{}\n] | \#[^\n]*
+    | "{3} (?:[^"\\] | \\. | "(?!"{2}))*+ "{3,5} | '{3} .*? '{3,5}
+    | " (?:[^"\\] | \\.)*+ " | '[^']*'
+    """,
+    re.DOTALL | re.VERBOSE,
+)
 
-def parse(text: str) -> dict[str, Any]:
+
+def parse(text: str, source: object = "it") -> dict[str, Any]:
+    if any(line.count(".") > _MOST_DOTS for line in text.split("\n")):
+        raise VaError(f"{source} has a line with over {_MOST_DOTS} dots, which may nest too deeply")
     try:
         return tomllib.loads(text.removeprefix("\ufeff"))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise VaError(f"it is not valid TOML: {error}") from None
+    except (ValueError, RecursionError) as error:
+        raise VaError(f"{source} is not valid TOML: {error}") from None
+
+
+def statements(text: str) -> Iterator[str]:
+    """The lines of valid TOML, except that a value which spans several is one."""
+    start = depth = 0
+    for token in _TOKEN.finditer(text):
+        depth += (token[0] in "[{") - (token[0] in "]}")
+        if token[0] == "\n" and not depth:
+            yield text[start : token.end()]
+            start = token.end()
+    if start < len(text):
+        yield text[start:]
+
+
+def is_header(statement: str) -> bool:
+    return statement.lstrip().startswith("[")
 
 
 def assignments(table: dict[str, Any]) -> list[str]:
@@ -37,8 +66,8 @@ def remove(text: str, path: list[str]) -> str:
     header = re.compile(rf"\s*\[\s*{dotted}\s*[.\]]")
     kept: list[str] = []
     inside = False
-    for line in re.findall(r"[^\n]*\n|[^\n]+", text):
-        if line.lstrip().startswith("["):
+    for line in statements(text):
+        if is_header(line):
             inside = bool(header.match(line))
             if inside and kept and kept[-1] in ("\n", "\r\n"):
                 kept.pop()

@@ -2,14 +2,14 @@
 
 import contextlib
 import json
-import re
 from pathlib import Path
 
 from va.errors import VaError
-from va.launch.agents.rendering import Context, Rendering
+from va.launch.agents.rendering import Context, Rendering, read_settings
 from va.launch.wiring import ModelServer, needs_bridge
 
 _API_KEY_METHOD = "gemini-api-key"
+_HARMLESS_METHODS = (_API_KEY_METHOD, "", None)
 # Gemini CLI drops the override when it restarts itself, as it does once a folder is trusted. So
 # Node sets it again in each new process, and hides that from the commands that the agent runs.
 _PRELOAD = """\
@@ -44,14 +44,12 @@ def render(server: ModelServer, context: Context) -> Rendering:
 def _check_project_settings(workspace: Path) -> None:
     """Nothing that a launch can set beats a sign-in method in the project's own settings."""
     path = workspace / ".gemini" / "settings.json"
-    with contextlib.suppress(OSError):
-        if not path.is_file() or workspace.samefile(Path.home()):
-            return
-        # The file may hold comments, so it is searched, not parsed.
-        text = re.sub(r"(?m)^[ \t]*//.*", "", path.read_text("utf-8", "replace"))
-        chosen = re.search(r'"selectedType"\s*:\s*"([^"]+)"', text)
-        if chosen and chosen[1] != _API_KEY_METHOD:
+    settings = {}
+    with contextlib.suppress(VaError, OSError):  # Gemini CLI itself reports a broken file
+        settings = {} if workspace.samefile(Path.home()) else read_settings(path)
+    match settings:
+        case {"security": {"auth": {"selectedType": method}}} if method not in _HARMLESS_METHODS:
             raise VaError(
-                f"{path} sets security.auth.selectedType to {chosen[1]!r}, so Gemini CLI would "
+                f"{path} sets security.auth.selectedType to {method!r}, so Gemini CLI would "
                 "ignore the provider profile; remove that setting"
             )

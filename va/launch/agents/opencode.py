@@ -3,7 +3,7 @@
 import json
 
 from va.errors import VaError
-from va.files import parse_json
+from va.integrations import jsonc
 from va.launch.agents.rendering import (
     ASSUMED_CONTEXT_WINDOW,
     PROVIDER_NAME,
@@ -27,9 +27,10 @@ _BUILT_IN_AGENTS = ("build", "plan", "general", "explore", "title", "summary", "
 
 
 def render(server: ModelServer, context: Context) -> Rendering:
-    config = parse_json(context.environ.get(_CONFIG_VARIABLE) or "{}", _CONFIG_VARIABLE)
-    if not isinstance(config, dict):
-        raise VaError(f"{_CONFIG_VARIABLE} must hold a JSON object")
+    config = jsonc.parse(context.environ.get(_CONFIG_VARIABLE, ""), _CONFIG_VARIABLE)
+    agents = config.get("agent") or {}
+    if not isinstance(agents, dict) or not all(isinstance(each, dict) for each in agents.values()):
+        raise VaError(f"{_CONFIG_VARIABLE}: agent should be an object of objects")
     header_names, env = header_variables(server)
     provider = {
         "npm": _PACKAGES[server.wiring.client_type],
@@ -42,7 +43,6 @@ def render(server: ModelServer, context: Context) -> Rendering:
         "models": {model.id: _model(model) for model in server.models},
     }
     model = f"{PROVIDER_NAME}/{server.model.id}"
-    agents = config.get("agent") or {}
     config |= {
         "provider": {PROVIDER_NAME: provider},
         "enabled_providers": [PROVIDER_NAME],

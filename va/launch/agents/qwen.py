@@ -4,8 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-from va.files import read_json_object
-from va.launch.agents.rendering import Context, Rendering
+from va.launch.agents.rendering import Context, Rendering, read_settings
 from va.launch.wiring import ModelServer
 from va.providers.models import Model
 
@@ -22,7 +21,7 @@ def render(server: ModelServer, context: Context) -> Rendering:
     # The overlay stands in for the machine's own settings, so it carries them along.
     system = Path(context.environ.get(_SETTINGS_VARIABLE) or f"{_SYSTEM_DIRECTORY}/settings.json")
     defaults = context.environ.get(_DEFAULTS_VARIABLE) or system.with_name("system-defaults.json")
-    settings = (read_json_object(system) or {}) | {
+    settings = read_settings(system) | {
         "modelProviders": {"openai": [_entry(server, model) for model in server.models]},
         "fastModel": "",
     }

@@ -3,7 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+from va.integrations import jsonc
+from va.integrations.project import read_text
 from va.launch.wiring import ModelServer
 
 # For agents that must be given a figure, when the profile has none.
@@ -43,6 +46,11 @@ def header_variables(server: ModelServer) -> tuple[dict[str, str], dict[str, str
     """A variable's name for each header, and those variables: a header may hold a secret."""
     names = {name: f"VIBEAROUND_AUTH_HEADER_{n}" for n, name in enumerate(server.headers)}
     return names, {names[name]: value for name, value in server.headers.items()}
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """An agent's own settings file, which may hold comments or be missing."""
+    return jsonc.parse(read_text(path) or "", path)
 
 
 def output_tokens(context_window: int) -> int:

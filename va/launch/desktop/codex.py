@@ -4,14 +4,12 @@ The app edits this file too, and may put its own lines between the markers. So v
 removed one by one, never a block at a time.
 """
 
-import contextlib
 import re
-import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from va.errors import VaError
+from va.integrations import toml
 from va.launch.agents.codex import Value, provider_table, root_settings, toml_value
 from va.launch.desktop.edits import Edit
 from va.launch.wiring import ModelServer
@@ -35,7 +33,7 @@ def edits(server: ModelServer, label: str, environ: Mapping[str, str]) -> dict[P
         text = revert(path, text or "", None) or ""
         body, in_root = "", True
         for source, value in _statements(path, text.removesuffix("\n") + "\n"):
-            in_root = in_root and not _is_header(source)
+            in_root = in_root and not toml.is_header(source)
             # A selected config profile would beat the keys set here.
             if in_root and value.keys() & {*settings, "profile"}:
                 body += _block("RESTORE", "".join(f"# {line}" for line in _lines(source)))
@@ -43,7 +41,7 @@ def edits(server: ModelServer, label: str, environ: Mapping[str, str]) -> dict[P
                 body += source
         table = _block("PROVIDER", f"[model_providers.{name}]\n{_assignments(provider)}")
         result = _block("ACTIVE", _assignments(settings)) + body + table
-        _parse(f"{path} with a [model_providers.{name}] table", result)
+        toml.parse(result, f"{path} with a [model_providers.{name}] table")
         return _bom(text) + result
 
     return {Path(environ.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml": edit}
@@ -57,36 +55,22 @@ def revert(path: Path, text: str, before: str | None) -> str | None:
         if source.startswith(_MARK):
             block = source.split()[-1] if " BEGIN " in source else None
             continue
-        if _is_header(source):
+        if toml.is_header(source):
             in_root, in_our_table = False, bool(_OUR_TABLE.match(source))
         # The app may have moved a key out of the block, in choosing another model.
         our_keys = _EVER_SET if block == "ACTIVE" else _ALWAYS_SET
         if value and (in_our_table or (in_root and value.keys() & our_keys)):
             continue
         kept += source.removeprefix("# ") if block == "RESTORE" else source
-    _parse(f"{path}, with its RESTORE blocks uncommented,", kept)
+    toml.parse(kept, f"{path}, with its RESTORE blocks uncommented,")
     return _bom(text) + kept
 
 
-def _statements(path: Path, text: str) -> Iterator[tuple[str, dict[str, Any]]]:
+def _statements(path: Path, text: str) -> list[tuple[str, dict[str, Any]]]:
     """Each comment, header or assignment, which may span lines, and what it defines."""
     text = text.removeprefix(_BOM)
-    _parse(path, text)
-    source = ""
-    for line in _lines(text):
-        may_end = not source or re.search(r"[\]}]|\"\"\"|'''", line)
-        source += line
-        if may_end:
-            with contextlib.suppress(tomllib.TOMLDecodeError):
-                yield source, tomllib.loads(source)
-                source = ""
-
-
-def _parse(source: object, text: str) -> None:
-    try:
-        tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise VaError(f"{source} is not valid TOML: {error}") from None
+    toml.parse(text, path)
+    return [(source, toml.parse(source)) for source in toml.statements(text)]
 
 
 def _lines(text: str) -> list[str]:
@@ -95,10 +79,6 @@ def _lines(text: str) -> list[str]:
 
 def _bom(text: str) -> str:
     return _BOM if text.startswith(_BOM) else ""
-
-
-def _is_header(source: str) -> bool:
-    return source.lstrip().startswith("[")
 
 
 def _block(name: str, text: str) -> str:
