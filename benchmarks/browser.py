@@ -1,12 +1,14 @@
 """In Chromium: Ctrl-C during a flood, opening a long history, and typing beside hidden floods.
 
-Each time is taken in the page, and ends with the frame that shows the result.
+Each time is taken in the page, and ends with the frame that shows the result. Arguments pick
+some of `interrupt`, `history` and `hidden_floods`.
 """
 
 import contextlib
 import socket
 import statistics
 import subprocess
+import sys
 import time
 
 from benchmarks.peers import scratch_home
@@ -31,17 +33,18 @@ HELPERS = """
 window.shown = () => window.term ?? document.querySelector(".pane:not([hidden]) .screen")?.terminal;
 window.cursorLine = () => {
     const buffer = shown()?.buffer.active;
-    return buffer?.getLine(buffer.baseY + buffer.cursorY).translateToString(true) ?? "";
+    return buffer?.getLine(buffer.baseY + buffer.cursorY).translateToString().trimEnd() ?? "";
 };
-window.timeUntil = (ending, act) => new Promise((done) => {
+window.timeUntil = (ending, act) => new Promise((done, fail) => {
+    setTimeout(() => fail(new Error(`never saw ${ending}`)), 60000);
     const start = performance.now();
     const look = () => cursorLine().endsWith(ending)
         ? setTimeout(() => done(performance.now() - start)) : requestAnimationFrame(look);
     act();
     requestAnimationFrame(look);
 });
-window.press = (key, keyCode, ctrlKey) => shown().textarea.dispatchEvent(
-    new KeyboardEvent("keydown", {key, keyCode, ctrlKey, cancelable: true}));
+window.press = (key, keyCode, ctrlKey) => ["keydown", "keyup"].forEach((type) =>
+    shown().textarea.dispatchEvent(new KeyboardEvent(type, {key, keyCode, ctrlKey})));
 """
 
 
@@ -63,6 +66,7 @@ def interrupt_ms(web):
     web.page.evaluate("timeUntil('prompt>', () => {})")
     web.run("yes")
     time.sleep(FLOOD_SECONDS)
+    assert web.page.evaluate("cursorLine()") in ("", "y"), "yes is not running"
     return web.page.evaluate("timeUntil('prompt>', () => press('c', 67, true))")
 
 
@@ -148,7 +152,8 @@ def hidden_floods(web, daemon):
 
 
 def main():
-    for measure in (interrupt, history, hidden_floods):
+    measures = {each.__name__: each for each in (interrupt, history, hidden_floods)}
+    for name in sys.argv[1:] or measures:
         with (
             scratch_home() as home,
             running_daemon() as daemon,
@@ -156,7 +161,7 @@ def main():
         ):
             web = Dashboard(browser)
             web.page.add_init_script(HELPERS)
-            measure(web, daemon)
+            measures[name](web, daemon)
 
 
 if __name__ == "__main__":
