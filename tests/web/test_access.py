@@ -113,7 +113,7 @@ def behind_nginx(data_dir, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     url = f"https://box.test:{port}/tools/va"
-    settings = {"public_url": url, "terminal": {"dead_viewer_seconds": 6}}
+    settings = {"public_url": url, "terminal": {"dead_viewer_seconds": 8}}
     (data_dir / "settings.json").write_text(json.dumps(settings))
     certify = "req -x509 -nodes -subj /CN=box.test -keyout privkey.pem -out fullchain.pem"
     subprocess.run(
@@ -127,7 +127,7 @@ def behind_nginx(data_dir, tmp_path):
             "listen 443": f"listen 127.0.0.1:{port}",
             ":12358": f":{daemon.port}",
             "/etc/ssl/va": str(tmp_path),
-            "150s": "4s",
+            "150s": "6s",
         }
         for old, new in changes.items():
             assert old in site
@@ -153,7 +153,7 @@ def test_everything_works_through_nginx_under_a_prefix(behind_nginx, new_dashboa
     web.page.on("websocket", lambda socket: sockets.append(socket.url))
     web.page.goto(json.loads(va("open", "--qr", "--json").stdout)["response"]["url"])
     web.wait_for("$")
-    web.page.wait_for_timeout(5000)  # idle for longer than nginx allows
+    web.page.wait_for_timeout(7000)  # idle for longer than nginx allows
     web.page.keyboard.type("wc -c <")
     web.button("Session menu").click()
     with web.page.expect_file_chooser() as chooser:

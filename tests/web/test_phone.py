@@ -87,3 +87,10 @@ def test_the_drawer_leads_to_the_session_that_needs_me(phone, daemon):
     expect(phone.tabs.first).to_be_hidden()
     expect(opener).to_have_text("")
     assert daemon.session(needy)["cols"] < 60
+
+
+def test_a_tap_opens_a_link(phone, daemon):
+    phone.page.add_init_script("window.opened = []; open = (url) => opened.push(url)")
+    phone.open(daemon, daemon.sh("echo https://docs.test/a; cat")).wait_for("docs")
+    phone.page.touchscreen.tap(*phone.cell(4, 0))
+    phone.until(lambda: phone.page.evaluate("opened") == ["https://docs.test/a"])

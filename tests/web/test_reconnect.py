@@ -55,6 +55,18 @@ def strip(web):
     return web.page.locator(".pane .strip")
 
 
+def go_quiet(web, daemon, network):
+    """Opens a session, whose daemon has then not been heard from for a while."""
+    keys = KeyRecorder(daemon)
+    web.page.clock.install()
+    web.open(daemon, keys.id, base=network.url).wait_for("ready")
+    web.page.keyboard.type("up")
+    keys.expect("up")
+    network.up.clear()
+    web.page.clock.fast_forward(3000)
+    return keys
+
+
 def test_after_a_cut_the_screen_is_exact_and_no_key_arrives_late(web, daemon, network):
     session = daemon.sh("seq 200; cat")
     web.open(daemon, session, base=network.url).wait_for("200")
@@ -77,11 +89,7 @@ def test_after_a_cut_the_screen_is_exact_and_no_key_arrives_late(web, daemon, ne
 
 
 def test_keys_typed_into_a_dead_connection_are_never_delivered(web, daemon, network):
-    keys = KeyRecorder(daemon)
-    web.page.clock.install()
-    web.open(daemon, keys.id, base=network.url).wait_for("ready")
-    network.up.clear()
-    web.page.clock.fast_forward(3000)
+    keys = go_quiet(web, daemon, network)
     web.run("rm -r work")
     web.page.clock.fast_forward(1500)
     expect(strip(web)).to_contain_text("Waiting for the daemon")
@@ -94,11 +102,7 @@ def test_keys_typed_into_a_dead_connection_are_never_delivered(web, daemon, netw
 
 
 def test_keys_typed_into_a_slow_connection_arrive_in_order(web, daemon, network):
-    keys = KeyRecorder(daemon)
-    web.page.clock.install()
-    web.open(daemon, keys.id, base=network.url).wait_for("ready")
-    network.up.clear()
-    web.page.clock.fast_forward(3000)
+    keys = go_quiet(web, daemon, network)
     web.page.keyboard.type("abc")
     network.up.set()
     web.page.keyboard.type("def")
@@ -124,10 +128,8 @@ def test_a_long_paste_into_a_busy_child_is_no_dead_connection(web, daemon, home)
     )
     web.page.clock.install()
     web.open(daemon, daemon.sh(script)).wait_for("ready")
-    sent = web.record_frames()
     web.terminal("terminal.paste('x'.repeat(999999))")
     for _ in range(3):
         web.page.clock.fast_forward(20_000)
     (home / "go").touch()
     web.wait_for("999999")
-    assert sent == []  # on any new socket

@@ -95,6 +95,10 @@ def test_split_view_has_a_url_and_closing_a_view_only_detaches(web, daemon):
     assert web.page.url.endswith(f"#/s/{left}")
     eventually(lambda: daemon.session(left)["cols"] > 100)
 
+    web.tabs.nth(1).drag_to(web.screen())
+    web.wait_for("typed", pane=1)
+    assert daemon.text(left).split() == ["is-left"]
+
 
 def test_tabs_switch_by_click_keyboard_and_history(web, daemon):
     first, second = (daemon.sh(f"echo is-{name}; cat") for name in ("first", "second"))
@@ -143,7 +147,8 @@ def test_attention_shows_in_the_tab_the_title_and_a_notification(web, daemon):
         }""")
     ask = rf"printf '\033]2;%s\007\033]9;%s\007' '{MARKUP}' '{MARKUP}'"
     script = f"while read x; do {ask}; done"
-    here, there = daemon.create("cat", name="here"), daemon.sh(script, name="there")
+    here = daemon.sh("read x; while sleep 0.3; do echo busy; done", name="here")
+    there = daemon.sh(script, name="there")
     web.open(daemon, here)
     expect(web.tabs.nth(1)).to_contain_text("Waiting")
     daemon.type(here, "\n")

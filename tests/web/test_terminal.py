@@ -1,5 +1,7 @@
 """Drawing, keys, search, links and themes."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -105,6 +107,8 @@ def test_only_http_links_open(web, daemon):
     web.page.keyboard.down("Control")
     for row in range(4):
         web.page.mouse.move(*web.cell(1, row))
+        if row >= 2:
+            expect(web.screen()).to_have_attribute("title", re.compile(["osc", "plain"][row - 2]))
         web.page.mouse.click(*web.cell(2, row))
     assert web.page.evaluate("opened") == ["https://osc.test/a", "http://plain.test/b"]
 
@@ -140,3 +144,28 @@ def test_a_viewer_shows_the_grid_of_whoever_typed_last(web, daemon, new_dashboar
     assert web.terminal("terminal.cols") == small.terminal("terminal.cols") < own
     web.button("Fit to this window").click()
     small.until(lambda: small.terminal("terminal.cols") == own)
+
+
+def test_a_hidden_tab_keeps_its_place_and_follows_the_font_size(web, daemon):
+    first, second = daemon.sh("seq 500; cat"), daemon.sh("echo other; cat")
+    web.open(daemon, first).wait_for("500")
+    web.screen().hover()
+    web.page.mouse.wheel(0, -500)
+    expect(web.button("Latest")).to_be_visible()
+    top = web.terminal("terminal.buffer.active.viewportY")
+    web.tabs.nth(1).click()
+    web.wait_for("other")
+    web.tabs.nth(0).click()
+    web.wait_for("500")
+    assert web.terminal("terminal.buffer.active.viewportY") == top
+
+    web.tabs.nth(1).click()
+    web.button("Settings").click()
+    web.field("Font size").select_option("24")
+    web.page.keyboard.press("Escape")
+    eventually(lambda: daemon.session(second)["cols"] < 80)
+    web.tabs.nth(0).click()
+    eventually(lambda: daemon.session(first)["cols"] == daemon.session(second)["cols"])
+    web.run("back")
+    expect(web.screen()).to_contain_text("back")
+    expect(web.button("Latest")).to_be_hidden()

@@ -10,7 +10,8 @@ import { openMenu } from "../ui/menu";
 import { activityLabel, exitCause, sessionLabel, shortPath } from "../wording";
 import { kill, markSeen, restart, sessionMenu, split } from "./actions";
 import { drawerButton } from "./attention";
-import { activeId } from "./route";
+import { activeId, show } from "./route";
+import { DRAG_TYPE } from "./tabs";
 
 export class Pane {
   readonly element = h("section", "pane");
@@ -34,6 +35,7 @@ export class Pane {
       activeId.set(this.id);
       this.noticed();
     });
+    element.addEventListener("drop", (event) => this.splitWithDroppedTab(event), { capture: true });
     const { signal } = this.lifetime;
     const { link, keys, end } = view.stream;
     for (const source of [link.state, keys, end]) source.watch(() => this.showState(), signal);
@@ -52,6 +54,16 @@ export class Pane {
     if (this.element.hidden) return;
     markSeen(this.id);
     this.tellTheme();
+  }
+
+  private splitWithDroppedTab(event: DragEvent): void {
+    const dropped = event.dataTransfer?.getData(DRAG_TYPE);
+    if (!dropped) return;
+    event.preventDefault();
+    event.stopPropagation();
+    this.view.element.classList.remove("drop-target");
+    activeId.set(this.id);
+    show(dropped, { beside: true });
   }
 
   private tellTheme(): void {
@@ -126,36 +138,36 @@ export class Pane {
 
   private showState(): void {
     const { link, keys, end } = this.view.stream;
-    const show = (kind: string, text: string, ...buttons: Child[]) => {
+    const say = (kind: string, text: string, ...buttons: Child[]) => {
       this.strip.className = `strip ${kind}`;
       fill(this.strip, text && h("span", {}, text), ...buttons);
     };
     const session = findSession(this.id);
     const lost = keys.value === "dropped" ? "What you typed while offline was not sent." : "";
     if (end.value instanceof Error) {
-      show("ended", end.value.message);
+      say("ended", end.value.message);
     } else if (end.value && session) {
       const exited = { ...session, status: end.value };
-      show(
+      say(
         "ended",
         `Process exited (${exitCause(end.value)})`,
         button("Restart", () => restart(this.id), "primary"),
         button("Remove", () => kill(exited)),
       );
     } else if (link.state.value === "offline") {
-      show(
+      say(
         "warning",
         `Reconnecting… ${lost}`,
         button("Retry now", () => link.connect()),
       );
     } else if (lost) {
-      show(
+      say(
         "warning",
         `Reconnected. ${lost}`,
         button("OK", () => keys.set("sent")),
       );
     } else {
-      show("warning", keys.value === "waiting" ? "Waiting for the daemon to answer…" : "");
+      say("warning", keys.value === "waiting" ? "Waiting for the daemon to answer…" : "");
     }
     this.element.classList.toggle("offline", link.state.value === "offline");
   }

@@ -9,7 +9,7 @@ import { rename, sessionMenu } from "./actions";
 import { needsUser } from "./attention";
 import { activeId, addressOf, route, show } from "./route";
 
-const DRAG_TYPE = "application/x-va-session";
+export const DRAG_TYPE = "application/x-va-session";
 
 function tab(id: string) {
   const [dot, name, state, detail] = [h("span"), h("strong"), h("span"), h("span")];

@@ -33,7 +33,7 @@ async function openAddDialog(): Promise<void> {
   const [region, api] = [h("select"), h("select")];
   const [name, url] = [textInput(), textInput({ inputMode: "url" })];
   const model = textInput({ required: true, placeholder: "The provider’s id for it" });
-  const key = textInput({ type: "password", autocomplete: "new-password" });
+  const key = textInput({ type: "password" });
   const regionField = field("Endpoint", region);
   const chosen = () => catalog[provider.selectedIndex] as Provider;
   const urls = () => chosen().endpoints[region.selectedIndex]?.urls ?? {};

@@ -2,7 +2,7 @@
 
 import type { Terminal } from "@xterm/xterm";
 import { call } from "../daemon/api";
-import { copy } from "../ui/clipboard";
+import { copy, readClipboard } from "../ui/clipboard";
 import { note } from "../ui/toasts";
 
 const MAX_UPLOAD_MIB = 16; // the daemon's limit on a request
@@ -34,7 +34,10 @@ export function acceptTransfers(host: HTMLElement, insert: (what: string | File[
     const text = data?.getData("text/plain") ?? "";
     // Office programs add a picture of the text; file managers add the names of the files.
     const isRichText = text && data?.types.includes("text/html") && event.type === "paste";
-    insert(files.length && !isRichText ? files : text);
+    if (files.length && !isRichText) insert(files);
+    else if (text) insert(text);
+    // "Paste as plain text" hides an image from the event.
+    else if (event.type === "paste") readClipboard().then(insert);
   };
   host.addEventListener("paste", (event) => take(event, event.clipboardData), { capture: true });
   host.ondragover = (event) => {

@@ -63,7 +63,7 @@ export class TerminalView {
     followPreferences(terminal, this.lifetime.signal);
     openLinks(terminal, this.element);
     handleTouch(terminal, this.element, this.lifetime.signal);
-    acceptTransfers(this.element, (what) => (what ? this.insert(what) : this.paste()));
+    acceptTransfers(this.element, (what) => this.insert(what));
     terminal.attachCustomKeyEventHandler((event) => this.isForXterm(event));
     terminal.onData((data) => this.send(data));
     terminal.onBinary((data) => this.stream.type(Uint8Array.from(data, (c) => c.charCodeAt(0))));
