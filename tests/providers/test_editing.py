@@ -5,7 +5,7 @@ import pytest
 from tests.support.providers import add_profile
 from va.errors import VaError
 from va.providers.editing import public_view, update_profile
-from va.providers.store import read_profile_file
+from va.providers.store import load_profile, read_profile_file
 
 
 @pytest.fixture
@@ -44,3 +44,19 @@ def test_a_placeholder_is_never_stored(profile):
         update_profile("p", view, "test")
     with pytest.raises(VaError, match="id is 'q'"):
         update_profile("p", view | {"id": "q"}, "test")
+
+
+def test_unknown_keys_at_any_depth_outlast_an_edit():
+    choice = {"target_api_type": "openai-chat", "x": 3}
+    add_profile(
+        config={"x": 1, "models": [{"id": "gone", "x": 0}, {"id": "m1", "x": 2}]},
+        connections={"pi": {"bridge": {"anthropic": choice}}},
+    )
+    view = public_view(load_profile("p"))
+    del view["api_configs"]["openai-chat"]["models"][0]
+    del view["connections"]["pi"]["bridge"]["anthropic"]["targetApiType"]
+    update_profile("p", view, "test")
+    stored = read_profile_file("p")
+    config = stored["api_configs"]["openai-chat"]
+    assert (config["x"], config["models"]) == (1, [{"id": "m1", "x": 2}])
+    assert stored["connections"]["pi"]["bridge"]["anthropic"] == {"x": 3}

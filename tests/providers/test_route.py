@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.providers import add_profile
 from va.errors import VaError
 from va.providers.catalog import all_providers
 from va.providers.profile import Profile
@@ -134,3 +135,8 @@ def test_what_cannot_be_served_is_refused_by_name(fields, message):
     with pytest.raises(VaError, match=message) as caught:
         route(**fields)
     assert "secret" not in str(caught.value)
+
+
+def test_an_azure_resources_bare_address_gets_its_path():
+    profile = add_profile(provider="azure", config={"base_url": "https://mine.test/"})
+    assert resolve_route(profile, "test", "openai-chat").base_url == "https://mine.test/openai/v1"

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic import BaseModel
+
 from va.errors import VaError
 from va.providers.profile import Profile
 from va.providers.store import load_profile, read_profile_file, save_profile
@@ -23,7 +25,8 @@ def public_view(profile: Profile) -> dict[str, Any]:
 
 def update_profile(profile_id: str, raw: object, source: object) -> Profile:
     """Replace a profile. A secret that is left hidden, and a key left out, stay as they are."""
-    stored, old = read_profile_file(profile_id), _secret_places(_dump(load_profile(profile_id)))
+    stored, profile = read_profile_file(profile_id), load_profile(profile_id)
+    old = _secret_places(_dump(profile))
     new = _dump(Profile.parse(raw, source))
     if new["id"] != profile_id:
         raise VaError(f"{source}: id is {new['id']!r}, but the profile is {profile_id!r}")
@@ -36,12 +39,38 @@ def update_profile(profile_id: str, raw: object, source: object) -> Profile:
                 secret = secret.partition("?")[2]
             holder[key] = holder[key].removesuffix(HIDDEN) + secret
     new["credentials"] = (stored.get("credentials") or {}) | new.get("credentials", {})
-    unknown = {key: value for key, value in stored.items() if key not in Profile.model_fields}
-    return save_profile(new | unknown, source, replace=True)
+    _carry_unknown_keys(profile, stored, new)
+    return save_profile(new, source, replace=True)
 
 
-def _dump(profile: Profile) -> dict[str, Any]:
-    return profile.model_dump(mode="json", by_alias=True, exclude_unset=True)
+def _carry_unknown_keys(parsed: object, stored: Any, new: Any) -> None:
+    """The view lacks them, but VibeAround may read the same file. `parsed` is from `stored`."""
+    if stored is None or new is None:
+        return
+    if isinstance(parsed, BaseModel):
+        unknown = dict(stored)
+        for name, field in type(parsed).model_fields.items():
+            key = field.alias or name
+            was = unknown.pop(key, unknown.pop(name, None))
+            _carry_unknown_keys(getattr(parsed, name), was, new.get(key))
+        new.update(unknown)
+    elif isinstance(parsed, dict):
+        for key, item in parsed.items():
+            _carry_unknown_keys(item, stored.get(key), new.get(key))
+    elif isinstance(parsed, list):
+        by_name = {_name_of(item): item for item in new if isinstance(item, dict)}
+        for item, was in zip(parsed, stored, strict=True):
+            if isinstance(item, BaseModel):
+                _carry_unknown_keys(item, was, by_name.get(_name_of(_dump(item))))
+
+
+def _name_of(item: dict[str, Any]) -> object:
+    """Of a model, a header or a model's alias."""
+    return item.get("id") or item.get("name") or item.get("upstreamModel")
+
+
+def _dump(part: BaseModel) -> dict[str, Any]:
+    return part.model_dump(mode="json", by_alias=True, exclude_unset=True)
 
 
 def _secret_places(view: dict[str, Any]) -> dict[str, _Place]:

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
-from urllib.parse import quote, urlsplit, urlunsplit
+from urllib.parse import SplitResult, quote, urlsplit, urlunsplit
 
 from va.errors import VaError
 from va.providers.catalog import provider_or_custom
@@ -113,6 +113,9 @@ def resolve_route(profile: Profile, scope: str, target: str) -> Route:
             f"the profile {profile.id!r} needs a base_url for {api_type}: "
             f"the catalog has none for {known_as!r}"
         )
+    url = urlsplit(base_url)
+    if provider.id == "azure" and not url.path.strip("/"):  # as Azure's portal shows it
+        url = url._replace(path="/openai")
     agent, choice = _read_scope(profile, scope)
     headers = {header.name: header.value for header in config.headers if header.enabled}
     headers |= choice.headers
@@ -126,8 +129,8 @@ def resolve_route(profile: Profile, scope: str, target: str) -> Route:
         provider=profile.provider,
         agent_id=(agent.companion or agent.id) if agent else None,
         api_type=api_type,
-        base_url=_versioned(base_url, api_type, config.append_v1_path),
-        query=urlsplit(base_url).query,
+        base_url=_versioned(url, api_type, config.append_v1_path),
+        query=url.query,
         api_key=key,
         extra_headers={
             name: text.replace("$apiKey", key) for name, text in headers.items() if name
@@ -164,8 +167,7 @@ def _read_scope(profile: Profile, scope: str) -> tuple[Agent | None, BridgeChoic
     return None, BridgeChoice()
 
 
-def _versioned(base_url: str, api_type: ApiType, append_version: bool | None) -> str:
-    url = urlsplit(base_url)
+def _versioned(url: SplitResult, api_type: ApiType, append_version: bool | None) -> str:
     path = url.path.rstrip("/")
     # People paste the whole endpoint as often as the base.
     base = path.removesuffix(_PATHS.get(api_type, "/models"))
