@@ -24,6 +24,7 @@ from tests.support.mock_providers import DIALECTS, Call, Turn, events
 from va.bridge.errors import BridgeError
 from va.bridge.model import Reasoning
 from va.bridge.signatures import seal
+from va.bridge.stop_sequences import MAX_STOP_LENGTH, MAX_STOP_SEQUENCES
 
 IMAGE = base64.b64encode(b"\x89PNG\xfb\xff\xfe picture").decode()
 PDF = base64.b64encode(b"%PDF document").decode()
@@ -485,3 +486,11 @@ def test_deepseeks_settings_hold_for_a_chat_client_too():
     sent = Translation(CHAT, CHAT, FULL[CHAT], strict=False, profile=profile).sent
     assert sent["thinking"] == {"type": "enabled"}
     assert [m["reasoning_content"] for m in sent["messages"] if "tool_calls" in m] == [""]
+
+
+def test_the_limits_on_stop_sequences():
+    most = [str(number).ljust(MAX_STOP_LENGTH, "x") for number in range(MAX_STOP_SEQUENCES)]
+    assert Translation(CHAT, RESPONSES, request_of(CHAT, stop=most)).plan.stops == most
+    for stops in ([*most, "a"], [most[0] + "x"]):
+        with pytest.raises(BridgeError, match="at most 64 stop sequences of 1024 characters"):
+            Translation(CHAT, RESPONSES, request_of(CHAT, stop=stops))

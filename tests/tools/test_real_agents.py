@@ -122,8 +122,8 @@ def test_claude_code_calls_a_tool(tracked, daemon, model, tmp_path, monkeypatch)
 def test_codex_calls_a_tool(tracked, trusted, daemon, model, tmp_path, home, monkeypatch):
     use_agent("codex", monkeypatch)
     workspace = project(tmp_path, "codex", tracked=tracked)
-    level = "trusted" if trusted else "untrusted"
-    write_files(home, {".codex/config.toml": f'projects."{workspace}".trust_level = "{level}"'})
+    settings = f'projects."{workspace}".trust_level = "trusted"' if trusted else ""
+    write_files(home, {".codex/config.toml": settings})
     provider = f'{{name="m",base_url="{model.url}/v1",env_key="KEY",wire_api="responses"}}'
     args = [
         *("-c", "analytics.enabled=false", "-c", "features.plugins=false"),

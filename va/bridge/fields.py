@@ -20,6 +20,8 @@ def _finite(text: str) -> float:
     return number
 
 
+# Made once: `json.loads` with options would build a decoder for each stream event.
+_decode = json.JSONDecoder(parse_float=_finite, parse_constant=_finite).decode
 # ASCII on the wire, since agents do send half of a surrogate pair, which UTF-8 cannot hold.
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 json_text = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
@@ -31,7 +33,9 @@ def json_bytes(value: object) -> bytes:
 
 def parse(data: bytes | str) -> Any:
     try:
-        return json.loads(data, parse_float=_finite, parse_constant=_finite)
+        if not isinstance(data, str):
+            data = data.decode(json.detect_encoding(data), "surrogatepass")
+        return _decode(data)
     except RecursionError:
         raise Malformed("it is nested too deeply") from None
     except ValueError as error:
@@ -71,7 +75,10 @@ class Fields:
         return self.raw.get(key)
 
     def text(self, key: str, default: str = "") -> str:
-        return self._typed(key, str, "a string") or default
+        value = self.get(key)  # without `_typed`, since most fields are text
+        if isinstance(value, str):
+            return value or default
+        return default if value is None else self.refuse(key, "should be a string")
 
     def required_text(self, key: str) -> str:
         return self.text(key) or self.refuse(key, "is required")

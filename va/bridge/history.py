@@ -92,7 +92,7 @@ def pair_calls(request: Request, toolbox: Toolbox, id_pattern: str) -> None:
     if len(turns) > 1 and not turns[-1].parts:
         turns.pop()
     for turn in turns:
-        if len(only(Text, turn.parts)) == len(turn.parts) and not joined_text(turn.parts).strip():
+        if all(isinstance(part, Text) and not part.text.strip() for part in turn.parts):
             turn.parts = [Text("Continue.")]
     request.messages = turns
 
