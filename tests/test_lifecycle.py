@@ -161,3 +161,14 @@ def test_no_child_outlives_a_killed_daemon(daemon, watchdog_died):
     children = process.children(recursive=True)
     process.kill()
     eventually(lambda: all(map(is_gone, children)), children)
+
+
+def test_a_slow_login_shell_does_not_outlive_a_killed_daemon(home):
+    (home / ".profile").write_text("sleep 60")
+    with running_daemon() as daemon:
+        process = psutil.Process(daemon.process.pid)
+        eventually(lambda: len(process.children(recursive=True)) == 3)
+        daemon.api("GET", "/service/health")
+        children = process.children(recursive=True)
+        process.kill()
+        eventually(lambda: all(map(is_gone, children)), children)

@@ -1,12 +1,11 @@
 """The daemon's task tree, and the order in which it starts and stops.
 
+watchdog                  outlasts the rest, and sweeps the sessions if the daemon is killed
 daemon nursery            cancelling it is the shutdown
-├─ signals
 ├─ login environment      captured once
 ├─ listener               one task per connection; a viewer is a sender and a receiver
-└─ sessions
-   ├─ watchdog            outlasts the sessions, and sweeps them if the daemon is killed
-   └─ session             reader, writer and waiter, in a cancel scope of its own
+├─ session ...            reader, writer and waiter, in a cancel scope of its own
+└─ the features' lasting tasks
 """
 
 import gc
@@ -22,7 +21,9 @@ from va import __version__
 from va.daemon_files import logging_to_file, sole_daemon
 from va.files import write_json
 from va.pty_runtime.environment import LoginEnvironment
-from va.pty_runtime.manager import SessionManager, open_sessions
+from va.pty_runtime.manager import SessionManager
+from va.pty_runtime.pty import back_end
+from va.pty_runtime.watchdog import open_watchdog
 from va.server import listener
 from va.server.app import create_app
 from va.server.credentials import Credentials
@@ -62,14 +63,17 @@ async def _daemon(
     port = sock.getsockname()[1]
     # Held until all has ended, so that a second Ctrl-C cannot cut the clean-up short.
     with trio.open_signal_receiver(*_stop_signals()) as signals:
-        async with trio.open_nursery() as nursery:
+        async with open_watchdog() as watchdog, trio.open_nursery() as nursery:
 
             def stop() -> None:
                 nursery.cancel_scope.deadline = trio.current_time() + _LAST_REPLY_SECONDS
 
             login = LoginEnvironment()
-            nursery.start_soon(login.capture, settings.current.terminal.login_shell_seconds)
-            sessions = await nursery.start(_sessions)
+            nursery.start_soon(
+                login.capture, watchdog, settings.current.terminal.login_shell_seconds
+            )
+            sessions = SessionManager(nursery, back_end(watchdog))
+            nursery.start_soon(sessions.load_screen_model)  # ahead of the first session
             services = Services(port, settings, credentials, sessions, login, nursery, stop)
             nursery.start_soon(listener.serve, sock, create_app(services), settings)
             gc.freeze()  # a full collection over the imports would show as a late echo
@@ -77,13 +81,6 @@ async def _daemon(
             on_ready(port)
             logger.info("stopping on %s", signal.Signals(await anext(signals)).name)
             nursery.cancel_scope.cancel()
-
-
-async def _sessions(task_status: trio.TaskStatus[SessionManager]) -> None:
-    async with open_sessions() as sessions:
-        task_status.started(sessions)
-        await sessions.load_screen_model()  # ahead of the first session, behind the first reply
-        await trio.sleep_forever()
 
 
 def _stop_signals() -> list[signal.Signals]:

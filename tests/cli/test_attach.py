@@ -1,6 +1,9 @@
 """`va session attach` in a real terminal."""
 
+import os
+import select
 import signal
+import time
 
 import pytest
 
@@ -8,6 +11,7 @@ from tests.support.daemon import eventually, va
 from tests.support.user_terminal import user_terminal
 from tests.support.viewer import attach
 from va.cli.attach.detach_key import DetachKey
+from va.cli.attach.display import Display
 from va.cli.attach.passthrough import Passthrough
 from va.pty_runtime.screen.emulated import EmulatedScreen
 from va.pty_runtime.theme import DARK
@@ -140,3 +144,54 @@ def test_the_end_of_piped_input_detaches_after_delivering_it(daemon):
     assert va("session", "attach", session, input="from a pipe").returncode == 0
     daemon.wait_for_text(session, "from a pipe")
     assert va("--json", "session", "attach", session).returncode == 2
+
+
+def test_create_with_attach_misses_none_of_the_start(daemon):
+    with user_terminal("session", "create", "--attach", "--", "seq", "200000") as terminal:
+        assert terminal.exit_code() == 0
+    assert b"".join(b"%d\r\n" % n for n in range(1, 200_001)) in terminal.output
+
+
+def test_a_very_slow_terminal_gets_every_byte(daemon):
+    session = daemon.sh("stty -echo; echo ready; read go; seq 400000")
+    with user_terminal("session", "attach", session) as terminal:
+        terminal.until(b"ready")
+        terminal.type(b"\r")
+        for _ in range(40):  # 10 KB/s, for twice the time that makes a stall
+            terminal.output += os.read(terminal.master, 1000)
+            time.sleep(0.1)
+        assert terminal.exit_code() == 0
+    assert b"".join(b"%d\r\n" % n for n in range(1, 400_001)) in terminal.output
+
+
+def test_ctrl_bracket_works_behind_a_stuck_paste(daemon):
+    session = daemon.sh(r"stty raw -echo; echo ready; sleep 99")
+    with user_terminal("session", "attach", session) as terminal:
+        terminal.until(b"ready")
+        for _ in range(2000):
+            terminal.type(b"x" * 1000)
+        terminal.type(b"\x1d")
+        assert terminal.exit_code() == 0
+
+
+def test_a_signal_ends_it_although_the_terminal_takes_no_more(daemon):
+    session = daemon.sh("echo ready; read go; yes")
+    with user_terminal() as terminal:
+        before = terminal.settings()
+        terminal.run("session", "attach", session)
+        terminal.until(b"ready")
+        terminal.type(b"\r")
+        eventually(lambda: not select.select([], [terminal.slave], [], 0)[1])
+        terminal.process.terminate()
+        assert (terminal.process.wait(30), terminal.settings()) == (143, before)
+
+
+def test_titles_that_the_child_saved_and_history_already_shown_are_accounted_for(xterm):
+    size, screen = Size(20, 3), EmulatedScreen(Size(20, 3), DARK, 100)
+    screen.feed(b"".join(b"%d\r\n" % n for n in range(50)))
+    display = Display(size)
+    steps = [b"\x1b]2;mine\x07", display.snapshot(size, b"".join(screen.freeze(9999)))]
+    steps += [display.output(b"\x1b]2;shell\x07\x1b[22;0t\x1b]2;less\x07")]
+    steps += [display.snapshot(size, b"".join(screen.freeze(9999))), display.finish()]
+    state = xterm(size, *steps)
+    assert (state["title"], state["text"].count("20")) == ("mine", 1)

@@ -1,6 +1,7 @@
 """Starting, inspecting, configuring and stopping the daemon."""
 
 import json
+import os
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -135,3 +136,20 @@ def test_the_local_token_is_for_the_local_daemon_alone(daemon, data_dir):
     for elsewhere in (f"http://example.test:{daemon.port}/va", "http://127.0.0.1:1/va"):
         assert Endpoint.find(elsewhere).token is None
         assert Endpoint.find(elsewhere, auth_file=str(data_dir / "auth.json")).token == daemon.token
+
+
+def test_the_command_that_starts_the_daemon_leaves_no_secret_in_it(stopped_afterwards):
+    show = ["--", "sh", "-c", "echo key=$KEY."]
+    va(
+        "session",
+        "create",
+        "--name",
+        "a",
+        "--env",
+        "KEY",
+        *show,
+        env={**os.environ, "KEY": "secret"},
+    )
+    va("session", "create", "--name", "b", *show)
+    shown = [va("session", "wait", name, "--pattern", "key=").stdout for name in "ab"]
+    assert shown == ["key=secret.\n", "key=.\n"]

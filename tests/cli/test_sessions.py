@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 
+import psutil
 import pytest
 
 from tests.support.daemon import VA, eventually, va
@@ -154,3 +155,31 @@ def test_bash_completes_commands_and_session_names(daemon):
     complete_line 'va doc'; complete_line 'va session attach w'"""
     result = subprocess.run([require("bash"), "-c", script], capture_output=True, text=True)
     assert result.stdout.split() == ["doctor", "work"]
+
+
+def test_wait_matches_a_prompt_and_not_the_tail_of_a_line(daemon):
+    session = daemon.sh("stty -echo; printf 'Password: '; read x; printf 'not '; read y; echo ok")
+    assert va("session", "wait", session, "--pattern", "word: $", "--timeout", "30").returncode == 0
+    va("session", "send", session, "-", "--enter", input="secret")
+    daemon.wait_for_text(session, "not")
+    eventually(lambda: daemon.session(session)["viewers"] == 0)
+    with subprocess.Popen([VA, "session", "wait", session, "--pattern", "^ok$"]) as waiting:
+        eventually(lambda: daemon.session(session)["viewers"])
+        daemon.type(session, "\n")
+    assert waiting.returncode == 1
+
+
+def test_arrow_keys_follow_the_childs_mode(daemon):
+    session = daemon.sh(r"stty raw -echo; printf '\033[?1hready'; cat -v")
+    daemon.wait_for_text(session, "ready")
+    va("session", "send", session, "--key", "down")
+    daemon.wait_for_text(session, "^[OB")
+
+
+def test_attaching_from_a_pane_is_refused_only_for_the_session_that_shows_it(daemon, tmux):
+    tmux("new-session", "-d", "-s", "dev")
+    session = daemon.create(tmux_session="dev", name="x")
+    eventually(lambda: tmux("list-clients"))
+    tmux("send-keys", "-t", "dev", "va session attach x", "Enter")
+    daemon.wait_for_text(session, "inside that session")
+    assert "VIBEAROUND_SESSION_ID" not in psutil.Process(daemon.session(session)["pid"]).environ()

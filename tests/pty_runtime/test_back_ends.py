@@ -15,11 +15,12 @@ from tests.pty_runtime import fake_windows
 from va.errors import LimitReached, VaError
 from va.pty_runtime.broadcast import Snapshot
 from va.pty_runtime.manager import SessionManager
-from va.pty_runtime.pty import Command, open_back_end
+from va.pty_runtime.pty import Command, back_end
 from va.pty_runtime.screen.byte_tail import TAIL_BYTES, ByteTailScreen
 from va.pty_runtime.session import SessionSpec
 from va.pty_runtime.theme import DARK
 from va.pty_runtime.viewer import Viewer
+from va.pty_runtime.watchdog import open_watchdog
 from va.wire import SNAPSHOT_RESET, Size
 
 
@@ -27,7 +28,7 @@ from va.wire import SNAPSHOT_RESET, Size
 async def sessions(request, monkeypatch):
     async with contextlib.AsyncExitStack() as stack:
         if request.param == "posix":
-            open_pty, screen = await stack.enter_async_context(open_back_end()), None
+            open_pty, screen = back_end(await stack.enter_async_context(open_watchdog())), None
         else:
             monkeypatch.setitem(sys.modules, "winpty", fake_windows)
             from va.pty_runtime.windows_pty import open_windows_pty
@@ -104,7 +105,7 @@ async def test_a_failed_start_and_the_session_limit_are_refused(sessions):
 
 async def test_a_bug_ends_only_its_own_session(sessions, caplog):
     broken, healthy = [await sessions.create(spec("cat")) for _ in range(2)]
-    broken.output.screen.try_feed = lambda data: 1 / 0
+    broken.output.screen.take = lambda data: 1 / 0
     broken.input.offer(b"x")
     await broken.gone.wait()
     healthy.input.offer(b"fine")
@@ -114,11 +115,9 @@ async def test_a_bug_ends_only_its_own_session(sessions, caplog):
 
 def test_the_byte_tail_is_bounded_and_replays_no_events():
     screen = ByteTailScreen(Size(80, 24), DARK, 0)
-    assert screen.try_feed(b"\x1b[6") + screen.try_feed(b"n") == b"\x1b[1;1R"
-    screen.try_feed(
-        b"\x1b[31mline\r\n" * TAIL_BYTES + b"\x1b]2;t\x07\x1b[c\x07\x1b]52;c;aGk=\x07end"
-    )
-    body = b"".join(screen.freeze(history=True)).removeprefix(SNAPSHOT_RESET)
+    assert screen.take(b"\x1b[6")[1] + screen.take(b"n")[1] == b"\x1b[1;1R"
+    screen.take(b"\x1b[31mline\r\n" * TAIL_BYTES + b"\x1b]2;t\x07\x1b[c\x07\x1b]52;c;aGk=\x07end")
+    body = b"".join(screen.freeze(1 << 30)).removeprefix(SNAPSHOT_RESET)
     assert len(body) <= TAIL_BYTES
     assert body.lstrip(b"\n").replace(b"\x1b[31mline\r\n", b"") == b"\x1b]2;t\x07end"
     assert [signal.kind for signal in screen.signals] == ["title", "attention"]

@@ -2,12 +2,15 @@
 
 import hashlib
 import random
+import time
 
 import psutil
 import pytest
 import trio
 
-from tests.support.viewer import attach
+from tests.support.daemon import eventually
+from tests.support.viewer import attach, unread_viewer
+from va.wire import SNAPSHOT_RESET
 
 both_protocols = pytest.mark.parametrize("v2", [True, False], ids=["v2", "plain"])
 ON_ENTER = "stty -echo; echo ready; read go; "
@@ -77,6 +80,30 @@ async def test_a_lone_slow_viewer_gets_every_byte(daemon, v2, rate, lines):
         await viewer.type("\n")
         await viewer.until_exit()
     assert (viewer.live == numbers(lines), viewer.snapshots) == (True, 1)
+
+
+def test_a_plain_viewer_too_slow_for_tcp_to_show_it_gets_every_byte(daemon):
+    session = started(daemon, "seq 1500000")
+    with unread_viewer(daemon, session) as connection:
+        eventually(lambda: daemon.session(session)["viewers"])
+        daemon.type(session, "\n")
+        received = bytearray()
+        for _ in range(40):  # 10 KB/s, for twice the time that makes a stall
+            received += connection.recv(1000)
+            time.sleep(0.1)
+        while b'"exited"' not in received[-200:]:
+            received += connection.recv(1 << 20)
+    assert (received.count(SNAPSHOT_RESET), len(received) > len(numbers(1_500_000))) == (1, True)
+
+
+async def test_a_viewer_that_left_during_a_stuck_paste_is_forgotten(daemon):
+    daemon.configure(terminal={"dead_viewer_seconds": 2})
+    session = started(daemon, "stty raw; echo asleep; sleep 99")
+    async with attach(daemon, session) as viewer:
+        await viewer.type("\n")
+        await viewer.until(b"asleep")
+        await viewer.type(b"x" * 1_000_000)
+    eventually(lambda: daemon.session(session)["viewers"] == 0)
 
 
 async def test_viewers_of_about_equal_speed_all_get_every_byte(daemon):

@@ -1,6 +1,7 @@
 """Starting the daemon in the background."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -14,6 +15,13 @@ from va.paths import data_dir, log_path
 
 _START_SECONDS = 30
 _POLL_SECONDS = 0.01
+# What belongs to the user's login. The rest may be one command's secrets, and would reach every
+# later session; what the user's profile exports comes back through the login shell.
+_LOGIN_VARIABLES = re.compile(
+    r"HOME|USER|LOGNAME|SHELL|PATH|TZ|TMPDIR|TMUX_TMPDIR|LANG(UAGE)?|LC_.*|XDG_.*|LOCALE_ARCHIVE"
+    r"|(WAYLAND_)?DISPLAY|XAUTHORITY|DBUS_SESSION_BUS_ADDRESS|DESKTOP_SESSION|SSH_AUTH_SOCK|WSL.*"
+    r"|ZDOTDIR|LD_LIBRARY_PATH|SSL_CERT_(FILE|DIR)|(?i:(HTTPS?|ALL|NO)_PROXY)|VIBEAROUND_VA_LAUNCH_BIN"
+)
 
 
 def ensure_daemon(invocation: Invocation, port: int | None = None) -> Endpoint:
@@ -40,15 +48,18 @@ def _is_up(endpoint: Endpoint) -> bool:
 
 def _start(port: int | None) -> None:
     argv = [sys.executable, "-P", "-m", "va", "serve", "--data-dir", str(data_dir())]
+    env = {name: value for name, value in os.environ.items() if _LOGIN_VARIABLES.fullmatch(name)}
     detached = 0
     if sys.platform == "win32":
         detached = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+        env = dict(os.environ)  # there is no login shell to ask
     with tempfile.TemporaryFile() as errors:
         daemon = subprocess.Popen(
             argv if port is None else [*argv, "--port", str(port)],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=errors,
+            env=env,
             cwd=os.path.abspath(os.sep),  # so as to keep no directory busy
             start_new_session=True,
             creationflags=detached,

@@ -32,7 +32,11 @@ def register(session: Commands) -> None:
     sender.flags_between_words = True
     add_session_argument(sender)
     sender.add_argument(
-        "text", nargs="*", default=[], metavar="TEXT", help="default: standard input"
+        "text",
+        nargs="*",
+        default=[],
+        metavar="TEXT",
+        help="- for standard input, which is the default if no key is given",
     )
     sender.add_argument("-e", "--enter", action="store_true", help="press Enter last")
     keys = f"then press this key: ctrl-c and the like, {', '.join(_KEYS)}"
@@ -82,20 +86,20 @@ def send(invocation: Invocation) -> None:
     words, keys = [*args.text, *args.rest], [*args.key, *[b"\r"] * args.enter]
     sent = 0
 
-    def type_in(data: bytes) -> None:
+    def type_in(data: bytes, query: str = "") -> None:
         nonlocal sent
-        sent += invocation.endpoint.request("POST", path, data, timeout=None)["bytes"]
+        sent += invocation.endpoint.request("POST", path + query, data, timeout=None)["bytes"]
 
-    if words:
-        type_in(os.fsencode(" ".join(words)))
-    elif not keys:
-        if sys.stdin.isatty():
-            raise VaError("nothing to send: give TEXT, --key or --enter, or pipe the text in")
+    if not (words or keys) and sys.stdin.isatty():
+        raise VaError("nothing to send: give TEXT, --key or --enter, or pipe the text in")
+    if args.text == ["-"] or not (words or keys):
         while data := os.read(sys.stdin.fileno(), _SEND_BYTES):
             type_in(data)
+    elif words:
+        type_in(os.fsencode(" ".join(words)))
     for key in keys:
         time.sleep(_KEY_PAUSE_SECONDS if sent else 0)
-        type_in(key)
+        type_in(key, "?key=1")
     if invocation.json:
         invocation.done(f"Sent {sent} bytes", {"bytes": sent})
 

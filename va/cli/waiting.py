@@ -33,9 +33,13 @@ def wait_for(
 
     async def shown(history: bool) -> str:
         try:
-            return str((await get(f"/text?history={int(history)}"))["text"])
+            text: str = (await get(f"/text?as_written=1&history={int(history)}"))["text"]
         except NotFound:  # killed meanwhile; the link is about to say so
             return ""
+        # A prompt ends in a space that the pattern may want; padding has spaces that it may not.
+        return "\n".join(
+            [text, *(line.rstrip(" ") for line in text.split("\n") if line[-1:] == " ")]
+        )
 
     async def main() -> str | dict[str, Any] | None:
         with trio.move_on_after(timeout or math.inf):
@@ -47,7 +51,7 @@ def wait_for(
                     if exited
                     else {"type": session["activity"], "notice": session["notice"]}
                 )
-            async with open_viewer(endpoint, session_id) as link:
+            async with open_viewer(endpoint, session_id, every_byte=True) as link:
                 return await _watch(link, pattern, shown)
         return None
 
@@ -73,9 +77,10 @@ async def _watch(
         elif event["type"] in ("snapshot", "exited"):
             link.acknowledge(len(event.get("data", b"")))
             text = await shown(True)
+            partial = b"\0"  # the line's start is unknown, so `^` must not match there
         else:
             continue
         if text is not None and (match := pattern.search(text)):
-            return text[text.rfind("\n", 0, match.start()) + 1 :].partition("\n")[0]
+            return text[text.rfind("\n", 0, match.start()) + 1 :].partition("\n")[0].lstrip("\0")
         if isinstance(event, dict) and event["type"] == "exited":
             return event

@@ -16,6 +16,7 @@ _SMALLEST_READ = 4096
 _QUIET_SECONDS = 0.5  # without a flood, before history is sent
 _FLOOD_BYTES = 32 * 1024  # in that time
 _RESYNC_SECONDS = 0.25  # between one viewer's snapshots
+_FIRST_VIEWER_SECONDS = 10.0
 _DRAWING_SLICE_SECONDS = 0.001
 
 
@@ -35,12 +36,18 @@ class Broadcast:
         self._pace = Wakeup()
         self._burst_at = self.flood_until = -math.inf
         self._burst_bytes = 0
+        self._first_viewer_by = -math.inf
         self._ended = self.closed = False
+
+    def expect_viewer(self) -> None:
+        """Hold the output for a viewer that is on its way."""
+        self._first_viewer_by = trio.current_time() + _FIRST_VIEWER_SECONDS
 
     def join(self, viewer: Viewer) -> None:
         """Not async: no output can come between the snapshot and the stream."""
         self.queue_snapshot(viewer, history=True)
         self.viewers.append(viewer)
+        self._first_viewer_by = -math.inf
         self._pace.notify()
 
     def leave(self, viewer: Viewer) -> None:
@@ -54,7 +61,10 @@ class Broadcast:
         now = trio.current_time()
         viewer.stale, viewer.snapshot_at = False, now
         viewer.owed_history = viewer.wants_history and not history
-        viewer.put(PendingSnapshot(self.size, history, self.screen.freeze(history=history)), now)
+        viewer.put(
+            PendingSnapshot(self.size, history, self.screen.freeze(history * viewer.history_bytes)),
+            now,
+        )
 
     def confirm(self, viewer: Viewer, total: int) -> None:
         viewer.confirm(total)
@@ -77,6 +87,9 @@ class Broadcast:
         """How many bytes may be read now. While this waits, the child blocks in `write`."""
         while True:
             now = trio.current_time()
+            if now < self._first_viewer_by:
+                await self._pace.wait(self._first_viewer_by)
+                continue
             counting = [viewer for viewer in self.viewers if viewer.counts_until > now]
             if not counting:
                 return FRAME_BYTES
@@ -90,8 +103,17 @@ class Broadcast:
 
     async def publish(self, data: bytes, *, paced: bool = True) -> bytes:
         """Returns the screen model's answers to queries in `data`. Cannot be cancelled."""
-        while (answers := self.screen.try_feed(data)) is None:
+        answers = b""
+        while True:
+            taken, replies = self.screen.take(data)
+            if taken:
+                self._distribute(data[:taken], paced)
+            data, answers = data[taken:], answers + replies
+            if not data:
+                return answers
             await trio.lowlevel.cancel_shielded_checkpoint()
+
+    def _distribute(self, data: bytes, paced: bool) -> None:
         now = trio.current_time()
         self.published += len(data)
         if now - self._burst_at > _QUIET_SECONDS:
@@ -103,7 +125,6 @@ class Broadcast:
             if paced and viewer.too_far_behind and self._is_left_behind(viewer, now):
                 viewer.drop_backlog()
             viewer.put(data, now)
-        return answers
 
     def _is_left_behind(self, viewer: Viewer, now: float) -> bool:
         # Room was granted before the read, and the viewer that had it may have gone since.

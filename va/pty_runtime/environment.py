@@ -13,6 +13,7 @@ import trio
 from va.errors import VaError
 from va.pty_runtime.sweeper import Sweeper, start_in_own_session
 from va.pty_runtime.theme import Theme
+from va.pty_runtime.watchdog import Watchdog
 
 _MAX_CAPTURE_BYTES = 8 * 1024 * 1024
 # These describe the terminal, shell or agent that started the daemon, not a child's own.
@@ -38,11 +39,11 @@ class LoginEnvironment:
         self._variables = _inheritable(os.environ)
         self._captured = trio.Event()
 
-    async def capture(self, timeout: float) -> None:
+    async def capture(self, watchdog: Watchdog, timeout: float) -> None:
         try:
             if sys.platform != "win32":
                 shell = login_shell(self._variables)[0]
-                exported = await _ask_shell(shell, self._variables, timeout)
+                exported = await _ask_shell(shell, self._variables, watchdog, timeout)
                 self._variables = _inheritable(exported)
         except (VaError, OSError) as error:
             self.warning = f"sessions get the daemon's environment, not the login shell's: {error}"
@@ -84,7 +85,9 @@ def _inheritable(env: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in env.items() if not _NOT_INHERITED.fullmatch(name)}
 
 
-async def _ask_shell(shell: str, env: Mapping[str, str], timeout: float) -> dict[str, str]:
+async def _ask_shell(
+    shell: str, env: Mapping[str, str], watchdog: Watchdog, timeout: float
+) -> dict[str, str]:
     # The marks set the answer apart from whatever the profile prints.
     mark = os.urandom(8).hex()
     script = f"printf %s {mark}; /usr/bin/env -0; printf %s {mark}"
@@ -95,6 +98,7 @@ async def _ask_shell(shell: str, env: Mapping[str, str], timeout: float) -> dict
         stderr=subprocess.DEVNULL,
         env={**env, "TERM": "xterm-256color"},
     )
+    watchdog.watch(process.pid)
     assert process.stdout is not None
     output = bytearray()
     try:
@@ -113,6 +117,7 @@ async def _ask_shell(shell: str, env: Mapping[str, str], timeout: float) -> dict
             await Sweeper().end_session(process.pid)
             process.kill()
             await process.wait()
+        watchdog.forget(process.pid)
     entries = os.fsdecode(bytes(output).split(mark.encode())[1]).split("\0")
     exported = {name: value for name, _, value in (e.partition("=") for e in entries) if name}
     if "PATH" not in exported:

@@ -1,15 +1,14 @@
 """The daemon's sessions: starting, finding and removing them."""
 
-import contextlib
 import logging
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import Iterator
 
 import trio
 from trio_util import AsyncValue
 
 from va.errors import Conflict, LimitReached, NotFound, VaError
 from va.pty_runtime.broadcast import Broadcast
-from va.pty_runtime.pty import OpenPty, open_back_end
+from va.pty_runtime.pty import OpenPty
 from va.pty_runtime.screen import ScreenFactory, load_screen_factory
 from va.pty_runtime.session import Session, SessionSpec
 from va.pty_runtime.theme import Theme
@@ -136,11 +135,3 @@ class SessionManager:
 
     def _changed(self) -> None:
         self.changes.value += 1
-
-
-@contextlib.asynccontextmanager
-async def open_sessions() -> AsyncIterator[SessionManager]:
-    """Leaving the context ends every session."""
-    async with open_back_end() as open_pty, trio.open_nursery() as nursery:
-        yield SessionManager(nursery, open_pty)
-        nursery.cancel_scope.cancel()

@@ -28,6 +28,7 @@ assert sys.platform != "win32"
 _IUTF8 = 0o40000  # missing from termios before Python 3.13
 _WANTED_DESCRIPTORS = 16384
 _REAP_SECONDS = 1.0
+_HUNG_UP_SECONDS = 0.05
 
 # The child runs only `_become` between fork and exec, and that takes no lock.
 warnings.filterwarnings("ignore", r".*multi-threaded, use of fork", DeprecationWarning)
@@ -64,12 +65,15 @@ class PosixPty:
         return b"".join(chunks)
 
     async def send(self, data: bytes) -> None:
-        rest = memoryview(data)
+        rest, woken = memoryview(data), False
         while rest:
             try:
-                rest = rest[os.write(self._master, rest) :]
+                rest, woken = rest[os.write(self._master, rest) :], False
             except BlockingIOError:
+                if woken:  # by a hang-up, which lasts until the terminal is opened again
+                    await trio.sleep(_HUNG_UP_SECONDS)
                 await trio.lowlevel.wait_writable(self._master)
+                woken = True
             except OSError:
                 return  # no process has the terminal open
 
@@ -102,14 +106,13 @@ class PosixPty:
             os.close(self._exit_notice)
 
 
-@contextlib.asynccontextmanager
-async def open_posix_back_end() -> AsyncIterator[OpenPty]:
+def posix_back_end(watchdog: Watchdog) -> OpenPty:
     users_limit = soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = _WANTED_DESCRIPTORS if hard < 0 else min(hard, _WANTED_DESCRIPTORS)
     with contextlib.suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if inherited as ignored, exit codes are lost
-    sweeper, watchdog = Sweeper(), Watchdog()
+    sweeper = Sweeper()
     # One fork at a time: a second would inherit the first's start-up pipe and hold it open.
     forking = trio.CapacityLimiter(1)
 
@@ -125,13 +128,7 @@ async def open_posix_back_end() -> AsyncIterator[OpenPty]:
                 await pty.end(sweeper)
             watchdog.forget(pty.pid)
 
-    async with trio.open_nursery() as nursery:
-        # It must outlast the sessions, so only the end of this context stops it.
-        nursery.start_soon(watchdog.run)
-        try:
-            yield open_pty
-        finally:
-            watchdog.stop()
+    return open_pty
 
 
 def _spawn(command: Command, size: Size, become: Callable[[], None]) -> PosixPty:

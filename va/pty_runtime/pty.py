@@ -2,10 +2,11 @@
 
 import functools
 import sys
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from typing import NamedTuple, Protocol
 
+from va.pty_runtime.watchdog import Watchdog
 from va.wire import Size
 
 
@@ -42,15 +43,15 @@ class Pty(Protocol):
 OpenPty = Callable[[Command, Size], AbstractAsyncContextManager[Pty]]
 
 
-@asynccontextmanager
-async def open_back_end() -> AsyncIterator[OpenPty]:
+def back_end(watchdog: Watchdog) -> OpenPty:
+    open_pty: OpenPty
     if sys.platform == "win32":
         from va.pty_runtime.windows_job import Job
         from va.pty_runtime.windows_pty import open_windows_pty
 
-        yield functools.partial(open_windows_pty, Job)
+        open_pty = functools.partial(open_windows_pty, Job)
     else:
-        from va.pty_runtime.posix_pty import open_posix_back_end
+        from va.pty_runtime.posix_pty import posix_back_end
 
-        async with open_posix_back_end() as open_pty:
-            yield open_pty
+        open_pty = posix_back_end(watchdog)
+    return open_pty

@@ -47,6 +47,7 @@ class SessionSpec:
     profile_id: str | None = None
     profile_label: str | None = None
     launch_target: str | None = None
+    awaits_viewer: bool = False
 
 
 class Session:
@@ -77,7 +78,10 @@ class Session:
     async def run(self, open_pty: OpenPty, task_status: trio.TaskStatus[None]) -> None:
         """Raises only if the child cannot start; a later failure ends this session alone."""
         command = self.spec.command
-        command = command._replace(env={**command.env, SESSION_VARIABLE: self.id})
+        if self.spec.tmux_session is None:  # a tmux server would hand it to unrelated panes
+            command = command._replace(env={**command.env, SESSION_VARIABLE: self.id})
+        if self.spec.awaits_viewer:
+            self.output.expect_viewer()
         pty = None
         try:
             async with open_pty(command, self.output.size) as pty:

@@ -33,10 +33,19 @@ Item = bytes | Size | PendingSnapshot
 
 
 class Viewer:
-    def __init__(self, *, acknowledges: bool, size: Size | None, inside: str | None = None) -> None:
+    def __init__(
+        self,
+        *,
+        acknowledges: bool,
+        size: Size | None,
+        inside: str | None = None,
+        every_byte: bool = False,
+    ) -> None:
         self.acknowledges = acknowledges
         self.size = size  # of its own window
         self.inside = inside  # the session whose terminal it runs in
+        # A blocked sender holds a snapshot's single frame several times over on the plain protocol.
+        self.history_bytes = (6 if acknowledges else 2) * 1024 * 1024
         self.hidden = False
         self.stale = False  # it lost its backlog, and gets nothing until a snapshot
         self.wants_history = True  # with that snapshot
@@ -45,6 +54,7 @@ class Viewer:
         self.snapshot_at = -math.inf
         self.wakeup = Wakeup()
         self.sent = 0
+        self._every_byte = every_byte  # the child waits for it at any speed, unless it stalls
 
         self._channel, self._backlog = trio.open_memory_channel[Item](2 * _LAG_BYTES // _ITEM_COST)
         self._next: Item | None = None  # taken from the channel, but of another kind than the batch
@@ -83,7 +93,9 @@ class Viewer:
     @property
     def holds_until(self) -> float:
         """Until when the child waits for it although a faster viewer has room."""
-        return min(self._patience_until, self.counts_until) if self.too_far_behind else -math.inf
+        if not self.too_far_behind:
+            return -math.inf
+        return min(math.inf if self._every_byte else self._patience_until, self.counts_until)
 
     def put(self, item: Item, now: float) -> None:
         if self.stale:

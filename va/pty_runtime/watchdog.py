@@ -1,8 +1,10 @@
 """The daemon's side of the process that cleans up after a `kill -9`."""
 
+import contextlib
 import logging
 import subprocess
 import sys
+from collections.abc import AsyncIterator
 
 import trio
 
@@ -18,7 +20,6 @@ class Watchdog:
     def __init__(self) -> None:
         self._sessions: set[int] = set()
         self._changed = Wakeup()
-        self._scope = trio.CancelScope(shield=True)
 
     def watch(self, session: int) -> None:
         self._sessions.add(session)
@@ -28,11 +29,8 @@ class Watchdog:
         self._sessions.discard(session)
         self._changed.notify()
 
-    def stop(self) -> None:
-        self._scope.cancel()
-
-    async def run(self) -> None:
-        with self._scope:
+    async def run(self, scope: trio.CancelScope) -> None:
+        with scope:
             while True:
                 try:
                     await self._run_process()
@@ -68,3 +66,16 @@ class Watchdog:
                 except trio.BrokenResourceError:
                     return
             await self._changed.wait()
+
+
+@contextlib.asynccontextmanager
+async def open_watchdog() -> AsyncIterator[Watchdog]:
+    """It must outlast what it watches, so only the end of this context stops it."""
+    watchdog, scope = Watchdog(), trio.CancelScope(shield=True)
+    async with trio.open_nursery() as nursery:
+        if sys.platform != "win32":  # there, job objects do this
+            nursery.start_soon(watchdog.run, scope)
+        try:
+            yield watchdog
+        finally:
+            scope.cancel()

@@ -21,10 +21,13 @@ from hypercorn.trio.worker_context import WorkerContext
 
 from va.errors import VaError
 from va.server.asgi import App, Scope
+from va.server.peer_queue import unread_by_peer
 from va.settings import LiveSettings
 from va.wire import MAX_MESSAGE_BYTES
 
 _ACCEPT_RETRY_SECONDS = 0.5
+_PROGRESS_SECONDS = 0.4
+_PARTING_SECONDS = 2.0  # for the input that a peer sent before it went
 _LONGEST_PING_INTERVAL = 20.0
 
 logger = logging.getLogger(__name__)
@@ -78,13 +81,28 @@ class Connection:
                 try:
                     rest = rest[self._raw.send(rest) :]
                 except BlockingIOError:
-                    await self.socket.wait_writable()
-                    # Room has come, so the peer is reading, even if its pong is far behind.
-                    self._heard_at = trio.current_time()
-                    if self.on_progress is not None:
-                        self.on_progress()
+                    await self._wait_for_room()
         except OSError as error:
+            # The peer has gone, which a receiver that is waiting on the child would never read.
+            self._scope.deadline = min(self._scope.deadline, trio.current_time() + _PARTING_SECONDS)
             raise trio.BrokenResourceError from error
+
+    async def _wait_for_room(self) -> None:
+        unread = None
+        while True:
+            with trio.move_on_after(_PROGRESS_SECONDS) as waiting:
+                await self.socket.wait_writable()
+            if not waiting.cancelled_caught:
+                return self._note_reading()
+            before, unread = unread, unread_by_peer(self._raw)
+            if before is not None and unread != before:
+                self._note_reading()
+
+    def _note_reading(self) -> None:
+        """The peer is alive, even if its pong is far behind."""
+        self._heard_at = trio.current_time()
+        if self.on_progress is not None:
+            self.on_progress()
 
     async def serve(self, app: App, config: Config, dead_after: float) -> None:
         wrapped, state = ASGIWrapper(cast(Any, app)), cast(Any, {"connection": self})

@@ -18,6 +18,7 @@ class AttachQuery(Schema):
     cols: Cols | None = None
     rows: Rows | None = None
     focused: bool = True
+    every_byte: bool = False
     inside: str | None = None
 
 

@@ -1,5 +1,6 @@
 """The REST routes for sessions."""
 
+import re
 import uuid
 from typing import Any, Literal, get_args
 
@@ -28,6 +29,10 @@ class _Changes(Schema):
     position: int | None = Field(default=None, ge=0)
 
 
+def _flag(name: str) -> bool:
+    return request.args.get(name) in ("1", "true")
+
+
 def find_session(sessions: SessionManager, session_id: str | None) -> Session:
     try:
         return sessions.get(str(uuid.UUID(session_id or "")))
@@ -45,7 +50,10 @@ def blueprint(services: Services) -> Blueprint:
 
     @routes.post("/sessions")
     async def create() -> dict[str, Any]:
-        return describe_session(await start_session(services, await request_body(SessionRequest)))
+        wanted = await request_body(SessionRequest)
+        return describe_session(
+            await start_session(services, wanted, awaits_viewer=_flag("await_viewer"))
+        )
 
     @routes.get("/sessions/<session_id>")
     async def show(session_id: str) -> dict[str, Any]:
@@ -104,6 +112,8 @@ def blueprint(services: Services) -> Blueprint:
         data = await request.get_data(as_text=False)
         assert isinstance(data, bytes)
         session = find_session(sessions, session_id)
+        if _flag("key") and session.output.screen.wants_application_keys():
+            data = re.sub(rb"\A\x1b\[(?=[A-DHF]\Z)", b"\x1bO", data)
         session.activity.note_keys(data)
         if session.exit.value is not None or not await session.input.write(data):
             raise Conflict("the session has exited")
@@ -112,7 +122,7 @@ def blueprint(services: Services) -> Blueprint:
     @routes.get("/sessions/<session_id>/text")
     async def read(session_id: str) -> dict[str, Any]:
         screen = find_session(sessions, session_id).output.screen
-        return {"text": screen.text(history=request.args.get("history") in ("1", "true"))}
+        return {"text": screen.text(history=_flag("history"), as_written=_flag("as_written"))}
 
     @routes.get("/tmux/sessions")
     async def list_tmux() -> dict[str, Any]:

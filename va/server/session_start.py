@@ -4,6 +4,7 @@ import logging
 import os
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 import trio
 
@@ -18,7 +19,9 @@ from va.server.session_plan import SHELL_TOOL, PlannedSession, SessionRequest, p
 logger = logging.getLogger(__name__)
 
 
-async def start_session(services: Services, wanted: SessionRequest) -> Session:
+async def start_session(
+    services: Services, wanted: SessionRequest, *, awaits_viewer: bool = False
+) -> Session:
     services.sessions.check_room(wanted.name)
     login_env = await services.login_environment.variables()
     spec = await trio.to_thread.run_sync(
@@ -26,7 +29,7 @@ async def start_session(services: Services, wanted: SessionRequest) -> Session:
     )
     session, started = None, time.time()
     try:
-        session = await services.sessions.create(spec)
+        session = await services.sessions.create(replace(spec, awaits_viewer=awaits_viewer))
         if spec.tool != SHELL_TOOL:
             await _without_fail(_log_start, session.id, spec, started)
         return session

@@ -24,7 +24,12 @@ async def serve(sessions: SessionManager, scope: Scope, receive: Receive, send: 
             if sessions.would_loop(session, options.inside):
                 raise VaError("this terminal is inside that session, which would show itself")
             size = Size(options.cols, options.rows) if options.cols and options.rows else None
-            viewer = Viewer(acknowledges=socket.is_v2, size=size, inside=options.inside)
+            viewer = Viewer(
+                acknowledges=socket.is_v2,
+                size=size,
+                inside=options.inside,
+                every_byte=options.every_byte,
+            )
             with session.attached(viewer, focused=options.focused):
                 await _Link(socket, session, viewer).run()
         except VaError as error:

@@ -28,7 +28,7 @@ MODES = [1, 25, 1000, 1002, 1003, 1004, 1006, 2004, 2026]
 def snapshot(size, output, history=True, lines=10_000):
     screen = EmulatedScreen(size, DARK, lines)
     screen.feed(output)
-    return b"".join(screen.freeze(history=history))
+    return b"".join(screen.freeze(history << 30))
 
 
 def visible(state):
@@ -202,7 +202,7 @@ def test_skimming_a_flood_ends_in_the_state_of_reading_it_all(seed):
     for chunk in (1000, rng.randint(3000, 9000)):  # small chunks are never skimmed
         screen = EmulatedScreen(size, DARK, 50)
         answers = b"".join(screen.feed(output[n : n + chunk]) for n in range(0, len(output), chunk))
-        states.append((answers, b"".join(screen.freeze(history=True))))
+        states.append((answers, b"".join(screen.freeze(1 << 30))))
     assert states[0] == states[1]
 
 
@@ -221,7 +221,7 @@ def test_screen_alone(xterm):
 def test_cut_in_a_huge_string_shows_none_of_it(xterm):
     size, screen = Size(20, 3), EmulatedScreen(Size(20, 3), DARK, 100)
     screen.feed(b"a\x1b]52;c;" + b"QUJD" * 500_000)
-    drawn, rest = b"".join(screen.freeze(history=True)), b"QUJD\x07b"
+    drawn, rest = b"".join(screen.freeze(1 << 30)), b"QUJD\x07b"
     screen.feed(rest)
     assert xterm(size, drawn, rest)["screen"][0] == screen.text(history=True) == "ab"
 
@@ -244,3 +244,30 @@ def test_the_page_and_the_model_agree_on_widths(xterm):
     widths = [int(answer.split(";")[1]) - 2 for answer in drawn.split("R")[:-1]]
     model = [lib.ghostty_unicode_codepoint_width(n) for n in points]
     assert [hex(n) for n, a, b in zip(points, widths, model, strict=True) if a != b] == []
+
+
+def test_a_huge_history_keeps_its_newest_rows_within_the_byte_limit(xterm):
+    size, screen = Size(40, 3), EmulatedScreen(Size(40, 3), DARK, 10_000)
+    colours = b"".join(b"\x1b[38;2;%d;0;0mx" % n for n in range(30))
+    screen.feed(b"".join(b"%b\x1b[m%d\r\n" % (colours, n) for n in range(3000)))
+    drawn = b"".join(screen.freeze(500_000))
+    lines = xterm(size, drawn)["text"][:-1]
+    assert 250_000 < len(drawn) < 510_000
+    assert lines == [f"{'x' * 30}{n}" for n in range(3000 - len(lines), 3000)]
+
+
+def test_a_glance_from_a_narrow_viewer_costs_no_history():
+    screen = EmulatedScreen(Size(200, 24), DARK, 10_000)
+    screen.feed(b"".join(b"%0150d\r\n" % n for n in range(9000)))
+    screen.resize(Size(40, 20))
+    screen.feed(b"$ ")
+    screen.resize(Size(200, 24))
+    assert screen.text(history=True).splitlines() == [*(f"{n:0150}" for n in range(9000)), "$"]
+
+
+def test_long_repeats_are_taken_a_step_at_a_time():
+    screen = EmulatedScreen(Size(80, 24), DARK, 0)
+    assert [screen.take(b"x\x1b[6"), screen.take(b"5535b" + b"y\x1b[999b" * 9)] == [
+        (4, b""),
+        (5, b""),
+    ]

@@ -4,7 +4,8 @@ import contextlib
 import math
 import os
 import sys
-from collections.abc import AsyncIterator
+import threading
+from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 import trio
@@ -13,17 +14,23 @@ from va.cli.addressing import describe_status
 from va.cli.attach import console
 from va.cli.attach.detach_key import DetachKey
 from va.cli.attach.display import Display
+from va.cli.attach.nesting import enclosing_session
 from va.cli.invocation import printable
 from va.cli.viewer_link import ViewerLink, open_viewer, run_client
 from va.endpoint import Endpoint
-from va.wire import SESSION_VARIABLE, Size
+from va.wire import Size
 
 _REST_OF_KEY_SECONDS = 0.05
+_UNSENT_READS = 4096  # of at most 64 KiB; Ctrl-] is seen behind that much stuck input
+_LAST_WRITE_SECONDS = 2.0
+_LAST_KEYS_SECONDS = 0.5
 _FRAME_SECONDS = 1 / 30
 
 
 def attach_here(endpoint: Endpoint, session_id: str, label: str) -> int:
     """Returns the child's exit code, or 0 after a detach."""
+
+    inside = enclosing_session(endpoint, session_id)
 
     async def main() -> tuple[int, str]:
         with (
@@ -32,12 +39,12 @@ def attach_here(endpoint: Endpoint, session_id: str, label: str) -> int:
         ):
             size = console.window_size()
             display = Display(size if console.shows_output() else None)
-            inside = os.environ.get(SESSION_VARIABLE)
             options = size._asdict() if size else {}
             async with open_viewer(endpoint, session_id, inside=inside, **options) as link:
-                with console.raw_mode():
+                with contextlib.ExitStack() as raw:
+                    raw.enter_context(console.raw_mode())
                     try:
-                        return await _Attachment(link, display, size).run(stops, resizes)
+                        return await _Attachment(link, display, size).run(stops, resizes, raw.close)
                     finally:
                         with contextlib.suppress(BrokenPipeError):
                             console.write_now(display.finish())
@@ -57,16 +64,20 @@ class _Attachment:
         self._outcome = 0, "detached"
 
     async def run(
-        self, stops: AsyncIterator[int], resizes: AsyncIterator[object]
+        self, stops: AsyncIterator[int], resizes: AsyncIterator[object], restore: Callable[[], None]
     ) -> tuple[int, str]:
         with self._scope:
             async with trio.open_nursery() as nursery:
                 keys, typed = trio.open_memory_channel[bytes](0)
+                to_send, unsent = trio.open_memory_channel[bytes](_UNSENT_READS)
                 nursery.start_soon(self._show_output)
                 nursery.start_soon(_read_keys, keys)
-                nursery.start_soon(self._send_keys, typed)
+                nursery.start_soon(self._scan_keys, typed, to_send)
+                nursery.start_soon(self._send_keys, unsent)
                 nursery.start_soon(self._follow_resizes, resizes)
-                self._end(128 + await anext(stops), "detached by a signal")
+                code = 128 + await anext(stops)
+                _exit_if_stuck(code, restore)
+                self._end(code, "detached by a signal")
         return self._outcome
 
     def _end(self, code: int, ending: str) -> None:
@@ -74,7 +85,15 @@ class _Attachment:
             self._outcome = code, ending
             self._scope.cancel()
 
-    async def _write(self, data: bytes) -> None:
+    async def _write(self, data: bytes, received: int = 0) -> None:
+        """Write `data`, then acknowledge the `received` bytes that it was made from."""
+
+        def show_progress() -> None:  # so that a slow terminal is not taken for a stalled one
+            nonlocal received
+            if received:
+                received -= 1
+                self._link.acknowledge(1)
+
         # The display has counted on these bytes, and its undo at the end must follow them.
         if data:
             with trio.CancelScope(shield=True):
@@ -83,9 +102,11 @@ class _Attachment:
                 except trio.WouldBlock:
                     await self._writing.acquire()
                 try:
-                    await console.write(data)
+                    await console.write(data, show_progress)
                 finally:
                     self._writing.release()
+        if received:
+            self._link.acknowledge(received)
 
     async def _show_output(self) -> None:
         paint_at = math.inf
@@ -98,8 +119,7 @@ class _Attachment:
                 await self._write(self._display.paint())
                 continue
             if isinstance(event, bytes):
-                await self._write(self._display.output(event))
-                self._link.acknowledge(len(event))
+                await self._write(self._display.output(event), len(event))
             else:
                 await self._obey(event)
             if self._display.mirror is not None:
@@ -108,8 +128,7 @@ class _Attachment:
     async def _obey(self, control: dict[str, Any]) -> None:
         if control["type"] == "snapshot":
             grid = Size(control["cols"], control["rows"])
-            await self._write(self._display.snapshot(grid, control["data"]))
-            self._link.acknowledge(len(control["data"]))
+            await self._write(self._display.snapshot(grid, control["data"]), control["bytes"])
         elif control["type"] == "size":
             await self._write(self._display.grid_changed(Size(control["cols"], control["rows"])))
             if self._display.needs_snapshot:
@@ -119,18 +138,26 @@ class _Attachment:
         elif control["type"] == "exited":
             self._end(control["exit_code"], describe_status(control))
 
-    async def _send_keys(self, typed: trio.MemoryReceiveChannel[bytes]) -> None:
-        detach = DetachKey()
-        while not detach.pressed:
-            data = None
-            with trio.move_on_after(_REST_OF_KEY_SECONDS if detach.held else math.inf):
-                data = await typed.receive()
-            if keys := detach.feed(data) if data else detach.release():
-                await self._link.send(keys)
-            if data == b"":
-                await self._shown.wait()
-                await self._link.flush()
-                break
+    async def _scan_keys(
+        self, typed: trio.MemoryReceiveChannel[bytes], to_send: trio.MemorySendChannel[bytes]
+    ) -> None:
+        detach, data = DetachKey(), None
+        with to_send:
+            while not detach.pressed and data != b"":
+                data = None
+                with trio.move_on_after(_REST_OF_KEY_SECONDS if detach.held else math.inf):
+                    data = await typed.receive()
+                if keys := detach.feed(data) if data else detach.release():
+                    await to_send.send(keys)
+        if detach.pressed:
+            await trio.sleep(_LAST_KEYS_SECONDS)
+            self._end(0, "detached")
+
+    async def _send_keys(self, unsent: trio.MemoryReceiveChannel[bytes]) -> None:
+        async for keys in unsent:
+            await self._link.send(keys)
+        await self._shown.wait()
+        await self._link.flush()
         self._end(0, "detached")
 
     async def _follow_resizes(self, resizes: AsyncIterator[object]) -> None:
@@ -140,6 +167,18 @@ class _Attachment:
                 if self._display.window is not None:
                     await self._write(self._display.window_changed(size))
                 await self._link.send({"type": "resize", **size._asdict()})
+
+
+def _exit_if_stuck(code: int, restore: Callable[[], None]) -> None:
+    """A terminal that takes no more output would block the orderly way out for ever."""
+
+    def leave() -> None:
+        restore()
+        os._exit(code)
+
+    timer = threading.Timer(_LAST_WRITE_SECONDS, leave)
+    timer.daemon = True
+    timer.start()
 
 
 async def _read_keys(keys: trio.MemorySendChannel[bytes]) -> None:

@@ -5,7 +5,8 @@ import os
 import select
 import signal
 import sys
-from collections.abc import AsyncIterator, Iterator
+import time
+from collections.abc import AsyncIterator, Callable, Iterator
 
 import trio
 
@@ -13,6 +14,8 @@ from va.wire import Size
 
 _STDIN, _STDOUT = 0, 1
 _SMALL_WRITE = 256  # what a terminal that says it is writable takes without waiting
+_SLICE_BYTES = 4096
+_PROGRESS_SECONDS = 0.2
 _READ_BYTES = 64 * 1024
 
 
@@ -42,21 +45,30 @@ async def read() -> bytes:
         return b""
 
 
-async def write(data: bytes) -> None:
+async def write(data: bytes, on_progress: Callable[[], None]) -> None:
+    """Calls `on_progress` now and then while a slow terminal keeps taking the data."""
     if (
         sys.platform == "linux"
         and len(data) <= _SMALL_WRITE
         and select.select([], [_STDOUT], [], 0)[1]
     ):
         write_now(data)
-    else:
-        await trio.to_thread.run_sync(write_now, data)
+        return
+
+    def write_in_slices() -> None:
+        report_at = time.monotonic() + _PROGRESS_SECONDS
+        for start in range(0, len(data), _SLICE_BYTES):
+            write_now(data[start : start + _SLICE_BYTES])
+            if time.monotonic() > report_at:
+                trio.from_thread.run_sync(on_progress)
+                report_at = time.monotonic() + _PROGRESS_SECONDS
+
+    await trio.to_thread.run_sync(write_in_slices)
 
 
 def write_now(data: bytes) -> None:
     try:
-        sys.stdout.buffer.write(data)
-        sys.stdout.buffer.flush()
+        _write(data)
     except OSError as error:
         raise BrokenPipeError from error
 
@@ -75,6 +87,10 @@ if sys.platform == "win32":
 
     def _handle(descriptor: int) -> ctypes.c_void_p:
         return ctypes.c_void_p(msvcrt.get_osfhandle(descriptor))
+
+    def _write(data: bytes) -> None:
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
 
     def _read() -> bytes:
         if not os.isatty(_STDIN):
@@ -115,8 +131,20 @@ else:
 
     STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
+    # An earlier program may have left the terminal non-blocking.
     def _read() -> bytes:
-        return os.read(_STDIN, _READ_BYTES)
+        while True:
+            try:
+                return os.read(_STDIN, _READ_BYTES)
+            except BlockingIOError:
+                select.select([_STDIN], [], [])
+
+    def _write(data: bytes) -> None:
+        while data:
+            try:
+                data = data[os.write(_STDOUT, data) :]
+            except BlockingIOError:
+                select.select([], [_STDOUT], [])
 
     @contextlib.contextmanager
     def raw_mode() -> Iterator[None]:
@@ -130,7 +158,8 @@ else:
         finally:
             with contextlib.suppress(termios.error):
                 # The flush keeps late mouse and key-release reports from the user's shell.
-                termios.tcsetattr(_STDIN, termios.TCSAFLUSH, before)
+                termios.tcsetattr(_STDIN, termios.TCSANOW, before)
+                termios.tcflush(_STDIN, termios.TCIFLUSH)
 
     @contextlib.contextmanager
     def resizes() -> Iterator[AsyncIterator[object]]:

@@ -1,7 +1,9 @@
 """Decides what to write to the user's terminal for each thing that a session sends."""
 
+import operator
 import sys
 from collections import deque
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from va.cli.attach.passthrough import Passthrough
@@ -11,6 +13,7 @@ if TYPE_CHECKING:
     from va.cli.attach.mirror import Mirror
 
 _SAVE_TITLE, _RESTORE_TITLE = b"\x1b[22;0t", b"\x1b[23;0t"
+_HISTORY_BYTES = 8 * 1024 * 1024
 _CLEAR = b"\x1b[H\x1b[J"
 
 
@@ -25,6 +28,7 @@ class Display:
         self._grid = window
         self._asked_for: deque[Size] = deque(maxlen=64)  # sizes that the daemon has yet to echo
         self._started = False
+        self._scrolled: list[int] = []  # hashes of the history that a snapshot has written
 
     def output(self, data: bytes) -> bytes:
         if self.mirror is not None:
@@ -47,7 +51,17 @@ class Display:
             from va.cli.attach.mirror import Mirror
 
             self.mirror = Mirror(grid)
+        else:
+            body = self._without_old_history(body, grid.rows)
         return start + _CLEAR + self.output(body)
+
+    def _without_old_history(self, body: bytes, rows: int) -> bytes:
+        """The user's scrollback is never erased, so what it has need not come again."""
+        lines = body.split(b"\r\n")
+        history = [hash(line) for line in lines[: -2 * rows]]  # there may be two screens
+        same = len(list(takewhile(bool, map(operator.eq, history, self._scrolled))))
+        self._scrolled = history or self._scrolled
+        return b"\r\n".join(lines[same:])
 
     def grid_changed(self, grid: Size) -> bytes:
         self._grid = grid
@@ -72,7 +86,7 @@ class Display:
     def _leave_mirror_if_fitting(self) -> bytes:
         if self.mirror is None or self._grid is None or self._grid != self.window:
             return b""
-        return self.snapshot(self._grid, b"".join(self.mirror.screen.freeze(history=True)))
+        return self.snapshot(self._grid, b"".join(self.mirror.screen.freeze(_HISTORY_BYTES)))
 
     def paint(self) -> bytes:
         if self.mirror is None or self.window is None:

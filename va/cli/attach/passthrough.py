@@ -5,10 +5,11 @@ import re
 from va.escapes import QUERY, split_unfinished
 
 _LONGEST_HELD = 4096
+_MOST_TITLES = 9  # terminals keep ten
 _CHANGE = (
     rb"\[\?(?P<modes>[\d;]+)(?P<switch>[hl])|\[(?P<kitty>[<=>])(?P<count>\d*)[\d;]*u"
     rb"|\](?P<colour>4|1[012]);|(?P<reset>c)|(?P<tabs>H|\[[03]?g)|(?P<margins>\[[\d;]+r)"
-    rb"|(?P<shape>\[\d* q)|(?P<other_keys>\[>4;[12]m)"
+    rb"|\[(?P<title>2[23])(?:;\d*)?t|(?P<shape>\[\d* q)|(?P<other_keys>\[>4;[12]m)"
 )
 # One ESC in front lets the search skip quickly through text, colours and moves.
 _QUERY_OR_CHANGE = re.compile(
@@ -33,6 +34,7 @@ class Passthrough:
         self._kitty_depth = {False: 0, True: 0}  # by whether it is the alternate screen's
         self._undo: dict[bytes, None] = {}
         self._tabs_changed = False
+        self._saved_titles = 0
 
     def feed(self, data: bytes) -> bytes:
         data, self._held = split_unfinished(self._held + data)
@@ -47,6 +49,10 @@ class Passthrough:
             return self._note_modes(match)
         if match["kitty"]:
             self._note_kitty(match["kitty"], int(match["count"][:4] or 1))
+        elif match["title"]:
+            if match["title"] == b"23" and not self._saved_titles:
+                return b""  # the one that it would take is the user's
+            self._saved_titles += 1 if match["title"] == b"22" else -1
         elif match["reset"]:
             self._alternate, self._kitty_depth = None, {False: 0, True: 0}
         elif match["colour"]:
@@ -79,7 +85,7 @@ class Passthrough:
 
     def undo(self, cols: int) -> bytes:
         """Sequences that put the terminal back as it was, apart from the text on it."""
-        parts = [b"\x18"]
+        parts = [b"\x18", b"\x1b[23;0t" * min(self._saved_titles, _MOST_TITLES)]
         if self._alternate is not None:
             parts += [_pop_kitty(self._kitty_depth[True]), b"\x1b[?%dl" % self._alternate]
         parts += [_pop_kitty(self._kitty_depth[False]), *self._undo]

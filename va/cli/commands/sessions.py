@@ -88,7 +88,8 @@ def create(invocation: Invocation) -> int:
     if args.attach:
         _refuse_json(invocation)
     body = _request(args, local=invocation.wants_local_daemon)
-    session = ensure_daemon(invocation).request("POST", "/sessions", body, timeout=90)
+    path = "/sessions?await_viewer=1" if args.attach else "/sessions"
+    session = ensure_daemon(invocation).request("POST", path, body, timeout=90)
     if args.attach:
         return _attach(invocation, session)
     invocation.show(session, session["session_id"])

@@ -21,11 +21,8 @@ class Signal(NamedTuple):
 class Screen(Protocol):
     signals: list[Signal]  # from the output so far; the caller empties it
 
-    def try_feed(self, data: bytes) -> bytes | None:
-        """Take output, and return the answers to the queries in it.
-
-        None means that earlier work came first: offer the same data again.
-        """
+    def take(self, data: bytes) -> tuple[int, bytes]:
+        """One short step with output: how much of it was taken, and the answers to its queries."""
 
     def set_theme(self, theme: Theme) -> bytes:
         """Returns what the terminal reports to the child about it."""
@@ -33,10 +30,13 @@ class Screen(Protocol):
     def resize(self, size: Size) -> bytes:
         """Returns what the terminal reports to the child about it."""
 
-    def freeze(self, *, history: bool) -> Drawing:
-        """Capture the state now, to be drawn later."""
+    def freeze(self, history_bytes: int) -> Drawing:
+        """Capture the state now, to be drawn later with as much history as fits."""
 
-    def text(self, *, history: bool) -> str: ...
+    def text(self, *, history: bool, as_written: bool = False) -> str:
+        """`as_written` joins wrapped lines and keeps trailing spaces."""
+
+    def wants_application_keys(self) -> bool: ...
 
     def compress_some(self) -> bool:
         """One short step towards using less memory. Returns whether more remain."""

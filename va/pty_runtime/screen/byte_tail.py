@@ -25,7 +25,7 @@ class ByteTailScreen:
         self._rows = size.rows
         self._tail = bytearray()
 
-    def try_feed(self, data: bytes) -> bytes:
+    def take(self, data: bytes) -> tuple[int, bytes]:
         old = len(self._tail)
         self._tail += data
         asked = _ASKED.finditer(self._tail, max(0, old - 3))
@@ -38,7 +38,7 @@ class ByteTailScreen:
                 ),
             )
         del self._tail[: -TAIL_BYTES - 1]
-        return answers
+        return len(data), answers
 
     def resize(self, size: Size) -> bytes:
         self._rows = size.rows
@@ -47,8 +47,8 @@ class ByteTailScreen:
     def set_theme(self, theme: Theme) -> bytes:
         return b""
 
-    def freeze(self, *, history: bool) -> Drawing:
-        tail = self._last(TAIL_BYTES if history else _SCREEN_BYTES)
+    def freeze(self, history_bytes: int) -> Drawing:
+        tail = self._last(min(TAIL_BYTES, history_bytes + _SCREEN_BYTES))
         return (SNAPSHOT_RESET + _SEQUENCE_OR_BELL.sub(_unless_event, data) for data in [tail])
 
     def _last(self, limit: int) -> bytes:
@@ -57,9 +57,12 @@ class ByteTailScreen:
         start = _SAFE_START.search(self._tail, len(self._tail) - limit)
         return bytes(self._tail[start.start() if start else -limit :])
 
-    def text(self, *, history: bool) -> str:
+    def text(self, *, history: bool, as_written: bool = False) -> str:
         lines = plain_text(self._last(TAIL_BYTES)).rstrip("\n").split("\n")
         return "\n".join(lines if history else lines[-self._rows :])
+
+    def wants_application_keys(self) -> bool:
+        return False  # ConPTY translates keys for the child
 
     def compress_some(self) -> bool:
         return False

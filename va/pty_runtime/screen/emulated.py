@@ -12,8 +12,8 @@ from va.wire import Size
 
 # The emulator has these modes but the page does not, so they are reported as unknown.
 _UNSHOWABLE_MODE = re.compile(rb"(\x1b\[\?(?:69|2027|2033|2048);)\d\$y")
-# Where the emulator needs help to end up as the page does.
-_DIFFERENT = re.compile(rb"\x1b\[(?:0?K|\?6n|\?1049l)")
+# What cannot simply be fed, mostly because the emulator would not end up as the page does.
+_SPECIAL = re.compile(rb"\x1b\[(?:0?K|\?6n|\?1049l|\d{3,}+b)")
 # The start of a short sequence, or of a character, which a copy could not drop without printing.
 _HELD_BACK = re.compile(
     rb"(?:\x1b(?:\[[0-?]*)?|[\xc2-\xdf]|[\xe0-\xef][\x80-\xbf]?|[\xf0-\xf4][\x80-\xbf]{0,2})\Z"
@@ -39,35 +39,43 @@ class EmulatedScreen:
         return self._terminal
 
     def feed(self, data: bytes) -> bytes:
-        while (replies := self.try_feed(data)) is None:
-            pass
-        return replies
+        answers = b""
+        while data:
+            taken, replies = self.take(data)
+            data, answers = data[taken:], answers + replies
+        return answers
 
-    def try_feed(self, data: bytes) -> bytes | None:
-        data, held = self._held + data, b""
-        if cut := _HELD_BACK.search(data, max(0, len(data) - _LONGEST_HELD)):
-            data, held = data[: cut.start()], cut[0]
-        if not self._skimmer.defer(data):
+    def take(self, data: bytes) -> tuple[int, bytes]:
+        taken, ready, held = len(data), self._held + data, b""
+        if cut := _HELD_BACK.search(ready, max(0, len(ready) - _LONGEST_HELD)):
+            ready, held = ready[: cut.start()], cut[0]
+        if not self._skimmer.defer(ready):
             if self._skimmer.catch_up_some():
-                return None
-            self._emulate(data)
+                return 0, b""
+            if (done := self._emulate(ready)) < len(ready):
+                taken, held = done - len(self._held), b""
         self._held = held
-        return self._take_replies()
+        return taken, self._take_replies()
 
-    def _emulate(self, data: bytes) -> None:
+    def _emulate(self, data: bytes) -> int:
+        """Returns how much it read."""
         terminal, fed = self._terminal, 0
-        for sequence in _DIFFERENT.finditer(data):
+        for sequence in _SPECIAL.finditer(data):
             terminal.feed(data[fed : sequence.start()])
-            fed = sequence.start()
-            if sequence[0].endswith(b"K"):
+            fed, final = sequence.start(), sequence[0][-1:]
+            if final == b"K":
                 # After a full line, as from top or grep, it would erase the last character.
                 fed = sequence.end() if terminal.wrap_pending else fed
-            elif sequence[0].endswith(b"n"):  # a cursor query that it does not answer
+            elif final == b"n":  # a cursor query that it does not answer
                 x, y = terminal.cursor
                 self._replies += b"\x1b[?%d;%dR" % (y + 1, x + 1)
-            else:  # it would clear the next alternate screen with this one's pen
+            elif final == b"l":  # it would clear the next alternate screen with this one's pen
                 terminal.feed(PLAIN_PEN)
+            else:  # a long repeat is enough work for one step
+                terminal.feed(sequence[0])
+                return sequence.end()
         terminal.feed(data[fed:])
+        return len(data)
 
     def resize(self, size: Size) -> bytes:
         self.terminal.resize(size, self._history_lines)
@@ -84,18 +92,23 @@ class EmulatedScreen:
         self._replies.clear()
         return replies
 
-    def freeze(self, *, history: bool) -> Drawing:
+    def freeze(self, history_bytes: int) -> Drawing:
         if self.terminal.unfinished() is None:
             # Amid a huge string, such as an image: have everyone skip the rest of it.
             self.terminal.feed(_IGNORED_STRING)
         unfinished = (self.terminal.unfinished() or b"") + self._held
-        return draw_snapshot(self.terminal.encode(), unfinished, history * self._history_lines)
+        return draw_snapshot(self.terminal.encode(), unfinished, self._history_lines, history_bytes)
 
-    def text(self, *, history: bool) -> str:
+    def text(self, *, history: bool, as_written: bool = False) -> str:
         top = self.terminal.history_rows
         start = max(0, top - self._history_lines) if history else top
         stop = top + self.terminal.size.rows
-        return self.terminal.plain_rows(start, stop, unwrap=history).rstrip("\n")
+        return self.terminal.plain_rows(
+            start, stop, unwrap=history or as_written, trim=not as_written
+        ).rstrip("\n")
+
+    def wants_application_keys(self) -> bool:
+        return self._terminal.mode(1)
 
     def compress_some(self) -> bool:
         return self._skimmer.catch_up_some() or self._terminal.compress_some()

@@ -18,6 +18,7 @@ from va.wire import Size
 _CELL_PIXELS = (8, 16)
 _MAX_UNFINISHED_BYTES = 256 * 1024
 _MAX_HISTORY_BYTES = 256 * 1024 * 1024
+_REWRAP_FACTOR = 8  # how many times longer the history may get by being made narrower
 _PAGE_CELLS = 60_000  # history is dropped a page at a time, and no page holds more cells
 
 # cffi cannot pass a union by value; this struct has GhosttyTerminalScrollViewport's layout.
@@ -130,9 +131,13 @@ class Terminal:
         lib.ghostty_terminal_vt_write(self._handle, data, len(data))
 
     def resize(self, size: Size, history_lines: int) -> None:
-        self.most_history_rows = history_lines + _PAGE_CELLS // size.cols
-        self._set("SCROLLBACK_MAX_LINES", "size_t", self.most_history_rows)
+        usual = history_lines + _PAGE_CELLS // size.cols
+        # A glance from a phone must not cost the desk its history.
+        self._set("SCROLLBACK_MAX_LINES", "size_t", _REWRAP_FACTOR * usual)
         check(lib.ghostty_terminal_resize(self._handle, *size, *_CELL_PIXELS), "resize")
+        unseen = self.most_history_rows if self.on_alternate_screen else 0
+        self.most_history_rows = min(max(usual, self.history_rows, unseen), _REWRAP_FACTOR * usual)
+        self._set("SCROLLBACK_MAX_LINES", "size_t", self.most_history_rows)
 
     def compress_some(self) -> bool:
         result = ffi.new("GhosttyTerminalCompressionResult*")
@@ -260,9 +265,9 @@ class Terminal:
         """Rows as escape sequences, with CRLF between them. Blank rows at the end are left out."""
         return self._format(self._selection(start, stop, self.size.cols), vt=True)
 
-    def plain_rows(self, start: int, stop: int, *, unwrap: bool) -> str:
+    def plain_rows(self, start: int, stop: int, *, unwrap: bool, trim: bool) -> str:
         selection = self._selection(start, stop, self.size.cols)
-        return self._format(selection, vt=False, unwrap=unwrap).decode(errors="replace")
+        return self._format(selection, vt=False, unwrap=unwrap, trim=trim).decode(errors="replace")
 
     def extra(self, name: str) -> bytes:
         """The sequences for one of the formatter's extras, such as "tabstops"."""
@@ -280,10 +285,12 @@ class Terminal:
         selection.end = self._ref(cols - 1, stop - 1)[0]
         return selection
 
-    def _format(self, selection: Any, *, vt: bool, unwrap: bool = False, extra: str = "") -> bytes:
+    def _format(
+        self, selection: Any, *, vt: bool, unwrap: bool = False, trim: bool = False, extra: str = ""
+    ) -> bytes:
         options = init_sized("GhosttyFormatterTerminalOptions")
         options.emit = lib.GHOSTTY_FORMATTER_FORMAT_VT if vt else lib.GHOSTTY_FORMATTER_FORMAT_PLAIN
-        options.unwrap, options.trim, options.selection = unwrap, not vt, selection
+        options.unwrap, options.trim, options.selection = unwrap, trim, selection
         if extra:
             holder = options.extra if hasattr(options.extra, extra) else options.extra.screen
             setattr(holder, extra, True)

@@ -27,27 +27,27 @@ _WRAP = b" \r\x1b[X"  # from a full row onto the next, which stays empty
 _WIDE_SPACE = "\u3000".encode()
 
 
-def draw_rows(terminal: Terminal, start: int) -> Drawing:
-    """Rows from `start` to the last, from a cursor at the left edge of an empty screen."""
-    stop = terminal.history_rows + terminal.size.rows
+def draw_rows(terminal: Terminal, start: int, count: int) -> Drawing:
+    """Whole rows, for a cursor at the left edge with nothing below it."""
+    last, stop = terminal.history_rows + terminal.size.rows - 1, start + count
     with contextlib.closing(terminal.rows(start)) as rows:
         for first in range(start, stop, _ROWS_PER_STEP):
-            count = min(_ROWS_PER_STEP, stop - first)
-            formatted = terminal.styled_rows(first, first + count)
+            step = min(_ROWS_PER_STEP, stop - first)
+            formatted = terminal.styled_rows(first, first + step)
             suspect = _SHOWS_ON_A_BLANK.search(formatted) is not None
             lines = formatted.split(b"\r\n")
-            lines += [b""] * (count - len(lines))
+            lines += [b""] * (step - len(lines))
             parts = []
             for y, line, (row, cells) in zip(itertools.count(first), lines, rows):
+                drawn = line
                 if not line or row.has_link or (suspect and _SHOWS_ON_A_BLANK.search(line)):
-                    parts.append(_redrawn(terminal, y, row, line, cells()))
-                    if len(parts[-1]) > len(line):
-                        yield b"".join(parts)
-                        parts.clear()
-                else:
-                    parts.append(line)
-                if y + 1 < stop:
+                    drawn = _redrawn(terminal, y, row, line, cells())
+                parts.append(drawn)
+                if y < last:
                     parts.append(_wrap(terminal, y, cells()) if row.wraps else b"\r\n")
+                if drawn is not line:  # that was slow
+                    yield b"".join(parts)
+                    parts.clear()
             yield b"".join(parts)
 
 

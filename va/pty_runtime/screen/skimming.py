@@ -19,7 +19,7 @@ _PEN = re.compile(rb"\x1b\[[0-;]*m")
 
 
 class Skimmer:
-    def __init__(self, terminal: Terminal, emulate: Callable[[bytes], None]) -> None:
+    def __init__(self, terminal: Terminal, emulate: Callable[[bytes], object]) -> None:
         self._terminal, self._emulate = terminal, emulate
         self._waiting: deque[tuple[bytes, int]] = deque()  # each chunk with its count of lines
         self._bytes = self._lines = 0

@@ -5,6 +5,7 @@ cursor shows the saved one, and leaving the alternate screen shows the primary.
 """
 
 import re
+from collections import deque
 
 from va.pty_runtime.screen import Drawing
 from va.pty_runtime.screen.ghostty import Terminal
@@ -22,8 +23,10 @@ _TOP_MARGIN = re.compile(rb"\[(\d+);\d+r")
 _LEFT_MARGIN = re.compile(rb"\[(\d+);\d+s")
 
 
-def draw_snapshot(encoded: bytes, unfinished: bytes, history_lines: int) -> Drawing:
-    copy = yield from Terminal.decode(encoded, history=history_lines > 0)
+def draw_snapshot(
+    encoded: bytes, unfinished: bytes, history_lines: int, history_bytes: int
+) -> Drawing:
+    copy = yield from Terminal.decode(encoded, history=history_bytes > 0)
     try:
         copy.feed(b"\x18")
         ending = _settings(copy) + _cursor(copy) + unfinished
@@ -32,15 +35,30 @@ def draw_snapshot(encoded: bytes, unfinished: bytes, history_lines: int) -> Draw
         if copy.on_alternate_screen:
             mode = next((mode for mode in _ALTERNATE_SCREEN if copy.mode(mode)), 47)
             pieces = [b"\x1b[?%dh" % mode, PLAIN_PEN, _DEFAULT_CHARSETS, b"\x1b[2J\x1b[H"]
-            for piece in draw_rows(copy, copy.history_rows):
+            for piece in draw_rows(copy, copy.history_rows, copy.size.rows):
                 pieces.append(piece)
                 yield b""
             alternate = b"".join([*pieces, _kitty_stack(copy), _saved_cursor(copy)])
             copy.feed(b"\x1b[?47l")
-        yield from draw_rows(copy, max(0, copy.history_rows - history_lines))
+        if history_bytes:
+            yield from _history(copy, min(history_lines, copy.history_rows), history_bytes)
+        yield from draw_rows(copy, copy.history_rows, copy.size.rows)
         yield _kitty_stack(copy) + _saved_cursor(copy) + alternate + ending
     finally:
         copy.close()
+
+
+def _history(terminal: Terminal, lines: int, most_bytes: int) -> Drawing:
+    """The newest rows that fit."""
+    kept: deque[bytes] = deque()
+    size = 0
+    for piece in draw_rows(terminal, terminal.history_rows - lines, lines):
+        kept.append(piece)
+        size += len(piece)
+        while size > most_bytes:
+            size -= len(kept.popleft())
+        yield b""
+    yield from kept
 
 
 def _tab_stops(terminal: Terminal) -> bytes:

@@ -1,0 +1,29 @@
+"""Which of va's sessions this terminal is inside, if any."""
+
+import os
+import subprocess
+
+from va.endpoint import Endpoint
+from va.wire import SESSION_VARIABLE
+
+
+def enclosing_session(endpoint: Endpoint, attaching_to: str) -> str | None:
+    # A tmux pane has its server's environment, so it is found by its session's name.
+    if os.environ.get("TMUX") and (name := _tmux_session()):
+        listed = endpoint.request("GET", "/sessions")
+        showing = [
+            session["session_id"]
+            for session in listed
+            if session.get("tmux_session") == name and session["status"]["type"] == "running"
+        ]
+        if showing:
+            return attaching_to if attaching_to in showing else str(showing[-1])
+    return os.environ.get(SESSION_VARIABLE)
+
+
+def _tmux_session() -> str | None:
+    try:
+        argv = ["tmux", "-u", "display-message", "-p", "#{session_name}"]
+        return os.fsdecode(subprocess.run(argv, capture_output=True, timeout=2).stdout).rstrip("\n")
+    except (OSError, subprocess.TimeoutExpired):
+        return None
