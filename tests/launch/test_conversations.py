@@ -100,7 +100,7 @@ def test_the_latest_name_is_the_title(agent, record, project):
 
 
 def test_a_title_is_one_short_line_of_text(project):
-    for n, prompt in enumerate(["a\x1b[2J\ud800b", "界" * 100, ""]):
+    for n, prompt in enumerate(["\x1b[1;31ma\x1b[2J\ud800b", "界" * 100, ""]):
         last = Sample("claude", project, prompt, at=100 - n)
     assert listed("title") == ["a[2Jb", "界" * 71 + "…", f"{project.name} {last.id[:8]}"]
 
@@ -246,6 +246,14 @@ def test_codex_cannot_move_between_a_profile_and_its_own_account(began, asked, p
     sample = Sample("codex", project, provider=began)
     with pytest.raises(VaError, match="Codex resumes it only there"):
         origin_of(os.environ, find_agent("codex"), sample.id, asked)
+
+
+def test_the_start_of_an_id_resumes_nothing_in_the_wrong_place(project):
+    sample = Sample("claude", project)
+    with pytest.raises(VaError, match=f"only the start of an id; give {sample.id}"):
+        origin_of(os.environ, find_agent("claude"), sample.id[:8], None)
+    assert sample.id in va("launch", "archive", "-a", "claude", sample.id[:8]).stderr
+    assert origin_of(os.environ, find_agent("claude"), "its name", None) == (None, None)
 
 
 def test_a_provider_is_not_guessed(project, data_dir):

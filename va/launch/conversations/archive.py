@@ -30,6 +30,7 @@ def set_archived(env: Env, agent: str, session_id: str, workspace: str | None, h
         marks = _Archive.parse(raw, _path()).archived
         own = marks.setdefault(agent, {})
         if own.pop(session_id, None) is None and found is None:
+            catalog.refuse_short_id(env, agent, session_id)
             raise NotFound(f"{agent} has no session {session_id!r}; see `va launch sessions`")
         if found and hide != found.archived:
             own[session_id] = hide

@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from va.errors import VaError
 from va.launch.conversations import databases
 from va.launch.conversations.conversation import SHORT_ID, Conversation, as_title
 from va.launch.conversations.formats import Env, Place, codex_home, places
@@ -49,6 +50,14 @@ def find(env: Env, agent: str, session_id: str) -> Conversation | None:
     # Agents put at least the start of the id into the file's name.
     found = _newest_first(env, [agent], [], session_id[:SHORT_ID])
     return next((each for each in found if each.id == session_id), None)
+
+
+def refuse_short_id(env: Env, agent: str, typed: str) -> None:
+    """Titles show the start of an id, which an agent would take for words to search by."""
+    if len(typed) == SHORT_ID:
+        ids = (each.id for each in _newest_first(env, [agent], [], typed))
+        if whole := [each for each in ids if each.startswith(typed)]:
+            raise VaError(f"{typed} is only the start of an id; give {' or '.join(whole[:3])}")
 
 
 def holds(conversation: Conversation, text: str) -> bool:

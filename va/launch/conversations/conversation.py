@@ -1,10 +1,12 @@
 """What va knows of one conversation."""
 
 import os
+import re
 from typing import NamedTuple
 
 TITLE_CHARS = 72
 SHORT_ID = 8
+_COLOURS = re.compile(r"\x1b\[[0-9;:]*m")  # in a pasted log
 
 
 class Conversation(NamedTuple):
@@ -34,7 +36,7 @@ def as_title(text: object) -> str:
     """One line that cannot drive a terminal."""
     if not isinstance(text, str):
         return ""
-    line = " ".join(text[:1000].split())
+    line = " ".join(_COLOURS.sub("", text[:1000]).split())
     if len(line) > TITLE_CHARS:
         line = line[: TITLE_CHARS - 1] + "…"
     if line.isprintable():

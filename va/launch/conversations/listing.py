@@ -91,6 +91,8 @@ def provider_of(conversation: Conversation, log: Log) -> str | None:
 def origin_of(env: Env, agent: Agent, session_id: str, chosen_profile: str | None) -> Origin:
     """Where to resume a conversation. Raises if it cannot be resumed there."""
     found, log = catalog.find(env, agent.id, session_id), read_log()
+    if found is None:
+        catalog.refuse_short_id(env, agent.id, session_id)
     recorded = provider_of(found, log) if found else log.providers.get((agent.id, session_id))
     profile, subject = chosen_profile or recorded, f"the session {session_id}"
     if profile is None and found and _needs_profile(found, log):
