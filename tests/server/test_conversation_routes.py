@@ -12,6 +12,8 @@ from tests.support.launching import Recorder, write_files
 from tests.support.providers import PROVIDER_KEY, add_profile
 from va.endpoint import Endpoint
 from va.errors import NotFound, VaError
+from va.paths import log_path
+from va.server.saved_sessions import load_closed
 
 
 @pytest.fixture(autouse=True)
@@ -153,6 +155,35 @@ def test_restore_follows_each_agent_to_its_conversation(daemon, agents, project,
     restored = daemon.api("POST", "/closed-sessions/restore")["restored"]
     assert [bool(each["note"]) for each in restored] == [False, False, False, True]
     assert followed() == {cleared.id, first.id, second.id}
+
+
+def test_a_conversation_that_is_open_again_gets_no_second_agent(daemon, agents, project):
+    start(daemon, "claude", project_path=project)
+    sample = Sample("claude", project, id=preset_id(agents["claude"].seen()))
+    daemon.restart()
+    resumed = start(daemon, "claude", resume_session_id=sample.id)
+    (restored,) = daemon.api("POST", "/closed-sessions/restore")["restored"]
+    assert "open already" in restored["note"]
+    assert [each["session_id"] for each in daemon.api("GET", "/sessions")] == [resumed]
+    assert daemon.api("GET", "/closed-sessions") == []
+
+
+def test_a_broken_launch_log_loses_no_saved_session(project, data_dir):
+    content = json.dumps({"version": 1, "open": [{"id": "a", "cwd": project}]})
+    write_files(data_dir, {"conversations/open-sessions.json": content})
+    (data_dir / "conversations/launches.jsonl").mkdir()
+    assert [saved.id for saved in load_closed()] == ["a"]
+
+
+def test_a_failed_save_is_tried_again(daemon, data_dir):
+    daemon.api("GET", "/closed-sessions")
+    obstacle = data_dir / "conversations/open-sessions.json"
+    obstacle.mkdir(parents=True)
+    daemon.create(name="shell")
+    eventually(lambda: "cannot write" in log_path().read_text())
+    obstacle.rmdir()
+    daemon.stop()
+    assert saved_names(data_dir) == ["shell"]
 
 
 def test_what_cannot_be_restored_stays_listed(daemon, project, data_dir):

@@ -112,10 +112,13 @@ def load_closed() -> list[SavedSession]:
         return []
     if not file.open:
         return file.closed
-    launches = launch_log.read_log().launches
-    for launch in filter(None, (launches.get(saved.id) for saved in file.open)):
-        if launch.ended is None:  # the daemon crashed
-            launch_log.record(launch.id, ended=time.time())
+    try:
+        launches = launch_log.read_log().launches
+        for launch in filter(None, (launches.get(saved.id) for saved in file.open)):
+            if launch.ended is None:  # the daemon crashed
+                launch_log.record(launch.id, ended=time.time())
+    except VaError as error:  # a full disk must not cost the list too
+        logger.warning("%s", error)
     earlier = [saved.model_copy(update={"earlier": True}) for saved in file.closed]
     return file.open + earlier[:MOST_EARLIER]
 

@@ -14,7 +14,7 @@ from va.server import saved_sessions
 from va.server.messages import describe_session
 from va.server.saved_sessions import SavedSession
 from va.server.services import Services
-from va.server.session_plan import SHELL_TOOL, PlannedSession
+from va.server.session_plan import SHELL_TOOL, PlannedSession, SessionRequest
 from va.server.session_start import start_session
 
 _BATCH_SECONDS = 0.1
@@ -63,8 +63,11 @@ class SessionMemory:
                 }
                 state = list(self._open.values()), list(self._closed)
                 if state != self._written:
-                    await _contained(saved_sessions.save, *state)
-                    self._written = state
+                    await _contained(self._save, *state)
+
+    def _save(self, open_now: list[SavedSession], closed: list[SavedSession]) -> None:
+        saved_sessions.save(open_now, closed)
+        self._written = open_now, closed  # after a failure, the next change tries again
 
     def _saved(self, session: Session, spec: PlannedSession) -> SavedSession:
         saved = self._open.get(session.id)
@@ -88,7 +91,10 @@ class SessionMemory:
                     wanted, note = await trio.to_thread.run_sync(
                         saved_sessions.to_reopen, saved, env
                     )
-                    session = await start_session(self._services, wanted)
+                    if session := await self._already_open(wanted):
+                        note = "as it is, since that conversation was open already"
+                    else:
+                        session = await start_session(self._services, wanted)
                 except VaError as error:
                     failed.append(entry | {"error": str(error)})
                 else:
@@ -96,6 +102,17 @@ class SessionMemory:
                     restored.append({**entry, "session": describe_session(session), "note": note})
             await self._write()
         return {"restored": restored, "failed": failed}
+
+    async def _already_open(self, wanted: SessionRequest) -> Session | None:
+        """Two agents in one conversation would both write to its transcript."""
+        if wanted.resume_session_id is None:
+            return None
+        launches = (await trio.to_thread.run_sync(launch_log.read_log)).launches
+        for session in self._services.sessions:
+            launch = launches.get(session.id) if session.exit.value is None else None
+            if launch and launch.session_id == wanted.resume_session_id:
+                return session
+        return None
 
     async def forget(self, ids: list[str] | None) -> int:
         async with self._reopening:
