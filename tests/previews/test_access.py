@@ -1,3 +1,4 @@
+import contextlib
 import http.client
 import json
 import socket
@@ -24,6 +25,9 @@ def test_only_the_owner_opens_a_preview(site, echo, daemon, project):
     owner, late, neighbour = site.follow(link), site.follow(link), site.visit(other)
     assert (owner.entered.status, late.entered.status) == (303, 401)
     assert "HttpOnly" in owner.entered.headers["set-cookie"]
+    again = site.link(slug)
+    assert owner.get(again.removeprefix(owner.origin)).status == 303
+    assert site.follow(again).entered.status == 401
     assert owner.origin != neighbour.origin
     assert owner.port != daemon.port
 
@@ -97,6 +101,22 @@ def test_previews_behind_a_reverse_proxy(site, echo, daemon):
     assert guest.cookie.startswith("__Host-")
     assert guest.get(origin=guest.origin).status == 200
     assert "cookie" not in echo.seen[-1]["headers"]
+
+
+def test_no_other_program_can_answer_for_a_preview(site, echo, daemon):
+    try:
+        taken = socket.create_server(("::1", 0), family=socket.AF_INET6)
+    except OSError:
+        pytest.skip("this machine has no IPv6")
+    with taken:
+        port = taken.getsockname()[1]
+        daemon.configure(preview_port=port)
+        with pytest.raises(ToolError, match="already in use on ::1"):
+            site.server(echo.server_port)
+    owner = site.visit(site.server(echo.server_port))
+    with contextlib.closing(http.client.HTTPConnection("::1", port, timeout=30)) as connection:
+        connection.request("GET", "/", headers={"host": owner.host, "cookie": owner.cookie})
+        assert connection.getresponse().status == 200
 
 
 def test_bad_arguments_are_explained(site, echo, daemon, home):

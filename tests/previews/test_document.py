@@ -7,9 +7,16 @@ from tests.support.tool_calls import ToolError
 from va.previews.document import Document
 
 PLAN = """\
+---
+status: draft
+---
 # Plan `A`
 
 <script>alert(1)</script> [run](javascript:alert(1))
+
+- [x] **Read**
+- [ ] Write
+- `[ ] code`
 
 | a | b |
 |---|---|
@@ -32,6 +39,8 @@ def test_a_document_shows_itself_and_its_images_alone(site, project, home):
         "&lt;script&gt;",
         "[run](javascript:",
         "<td>项目</td>",
+        "<pre><code>status: draft\n</code></pre>",
+        "<li>☑ <strong>Read</strong></li>\n<li>☐ Write</li>\n<li><code>[ ] code",
         '<h1 id="plan-a">',
         '<h1 id="plan-a-1">',
         '<img src="/images/0"',

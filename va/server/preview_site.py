@@ -1,5 +1,6 @@
 """The port that serves previews: it checks each request, then renders or proxies it."""
 
+import errno
 import importlib
 import socket
 from pathlib import Path
@@ -18,6 +19,7 @@ from va.server.preview_headers import access_cookie, cookie_keys, with_headers
 from va.server.services import Services
 
 _ENTRANCE = "/__va_preview__"
+_PORT_SETTING = "the preview_port setting"
 _PRIVATE = (
     b"This preview is private, closed, or its link has expired.\n"
     b"Its owner can open it from va's dashboard, or with `va preview open`.\n"
@@ -68,14 +70,20 @@ class PreviewSite:
         return self._base
 
     def _listen(self, port: int) -> None:
-        sock = listener.bind(port, chosen_by="the preview_port setting")
+        sockets = _bind_localhost(port)
         self._listening.cancel()
-        self._port, self._listening = sock.getsockname()[1], trio.CancelScope()
-        self._services.nursery.start_soon(self._serve, sock, self._listening)
+        self._port, self._listening = sockets[0].getsockname()[1], trio.CancelScope()
+        self._services.nursery.start_soon(self._serve, sockets, self._listening)
 
-    async def _serve(self, sock: socket.socket, listening: trio.CancelScope) -> None:
-        with sock, listening:
-            await listener.serve(sock, self._app, self._services.settings)
+    async def _serve(self, sockets: list[socket.socket], listening: trio.CancelScope) -> None:
+        async def serve(sock: socket.socket) -> None:
+            with sock:
+                await listener.serve(sock, self._app, self._services.settings)
+
+        with listening:
+            async with trio.open_nursery() as nursery:
+                for sock in sockets:
+                    nursery.start_soon(serve, sock)
 
     async def _app(self, scope: Scope, receive: Receive, send: Send) -> None:
         assert self._base is not None
@@ -87,8 +95,10 @@ class PreviewSite:
         origin = self._base.origin(preview.slug)
         grant = preview.gate.admit(cookie_keys(scope, origin))
         if scope["path"] == _ENTRANCE and scope["type"] == "http":
+            # Also for a browser that needs no ticket, which would leave a good one in its history.
+            redeemed = preview.gate.redeem(query(scope, "key") or "")
             if grant is not preview.gate.owner:
-                grant = preview.gate.redeem(query(scope, "key") or "")
+                grant = redeemed
             if grant is not None:
                 headers = [(b"location", b"/"), (b"set-cookie", access_cookie(grant.key, origin))]
                 await respond(scope, with_headers(send, headers), 303)
@@ -133,6 +143,23 @@ class PreviewSite:
             await respond(scope, send, 404, str(error).encode(errors="backslashreplace"))
         else:
             await respond(scope, send, 200, body, media_type.encode())
+
+
+def _bind_localhost(port: int) -> list[socket.socket]:
+    """Browsers try ::1 first for `*.localhost`, so whoever listened there would get the keys."""
+    ipv4 = listener.bind(port, _PORT_SETTING)
+    port = ipv4.getsockname()[1]
+    try:
+        ipv6 = socket.create_server(("::1", port), family=socket.AF_INET6)
+    except OSError as error:
+        if error.errno != errno.EADDRINUSE:
+            return [ipv4]  # this machine has no IPv6
+        ipv4.close()
+        raise VaError(
+            f"port {port} is already in use on ::1; choose another with {_PORT_SETTING}"
+        ) from None
+    ipv6.setblocking(False)
+    return [ipv4, ipv6]
 
 
 def _is_from_elsewhere(scope: Scope, origin: str) -> bool:
