@@ -103,6 +103,26 @@ def test_a_task_stays_text_and_the_provider_is_the_parents(daemon, project, home
     assert not list(home.rglob("pwned"))
 
 
+def test_a_subagent_has_its_parents_account(daemon, project, home):
+    homes = {"CLAUDE_CONFIG_DIR": f"{home}/work", "GEMINI_CLI_HOME": f"{home}/work"}
+    body = {"tool": "claude", "project_path": str(project), "env": homes}
+    tab = daemon.api("POST", "/sessions", body)
+    daemon.wait_for_text(tab["session_id"], "ready")
+    caller = {"terminal_session_id": tab["session_id"], "pid": tab["pid"]}
+    parent = Agent(daemon, agent="claude", cwd=project, **caller)
+    agents = [wanted("a")[0] | {"agent_kind": kind} for kind in ("claude", "gemini")]
+    turn = parent.initialize_subagents(agents=agents)
+    for subagent, variable in zip(turn["agents"], homes, strict=True):
+        run(daemon, subagent, f'test "${variable}" = ~/work && echo same-$((1 + 1))')
+        assert "same-2" in daemon.text(subagent["session_id"])
+
+    daemon.restart()
+    with pytest.raises(ToolError, match=r"restarted.*give your report to the user"):
+        inside(daemon, subagent).report_to_parent(summary="Done", subagent_id=subagent["id"])
+    with pytest.raises(ToolError, match=r"restarted.*git worktree list"):
+        Agent(daemon).wait_for_subagents(turn_id=turn["turn"]["id"])
+
+
 def test_closing_loses_no_work(parent, daemon, project):
     git(project, "config", "status.showUntrackedFiles", "no")
     work = {
@@ -195,7 +215,8 @@ def test_bad_input_is_explained_and_leaves_nothing(parent, daemon, project, home
     (project / "draft").touch()
     program(project / ".git/hooks/post-checkout", f"#!/bin/sh\ntouch '{home}/hooked'\n")
     turn = parent.initialize_subagents(agents=[one, one | {"name": "b", "agent_kind": "codex"}])
-    assert [agent["status"] for agent in turn["agents"]] == ["running", "not_started"]
+    assert turn["started"] == [turn["agents"][0]["id"]]
+    assert turn["agents"][1]["status"] == "not_started"
     assert turn["start_errors"][0].startswith("b: ")
     assert turn["warnings"] == ["the subagents lack the untracked draft"]
     assert not (home / "hooked").exists()

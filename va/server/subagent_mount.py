@@ -18,8 +18,9 @@ def mount(services: Services) -> Feature:
     async def start(launch: Launch) -> Session:
         wanted = {
             "name": launch.name,
-            "profile_id": launch.profile_id or DIRECT,
-            "launch_target": launch.agent_id,
+            "profile_id": launch.assignment.profile_id or DIRECT,
+            "launch_target": launch.assignment.agent.id,
+            "env": launch.assignment.homes,
             "project_path": str(launch.directory),
             "args": launch.args,
         }

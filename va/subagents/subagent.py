@@ -16,7 +16,7 @@ from va.subagents.prompt import prompt_arguments
 from va.subagents.worktrees import Origin, Worktree
 
 _STUCK_AFTER_SECONDS = 3
-_STUCK = "This subagent is waiting, and has not reported"
+_STUCK = "No report yet; it may be at a prompt"
 _SCREEN_LINES = 30
 
 logger = logging.getLogger(__name__)
@@ -27,13 +27,13 @@ class Assignment:
     name: str
     agent: Agent
     profile_id: str | None
+    homes: dict[str, str]
     task: str
 
 
 class Launch(NamedTuple):
     name: str
-    agent_id: str
-    profile_id: str | None
+    assignment: Assignment
     directory: Path
     args: list[str]
 
@@ -65,9 +65,7 @@ class Subagent:
         )
         try:
             await worktree.create()
-            self.session = await start_session(
-                Launch(self.label, wanted.agent.id, wanted.profile_id, worktree.directory, args)
-            )
+            self.session = await start_session(Launch(self.label, wanted, worktree.directory, args))
             return
         except VaError as error:
             self.start_error = str(error)

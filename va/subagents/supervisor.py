@@ -19,6 +19,7 @@ from va.subagents.worktrees import Git, GitFailed, Origin, Worktree
 MAX_DEPTH = 2
 MOST_SUBAGENTS = 16
 _MOST_TURNS = 100
+_LEFT = "A restart ends every turn, but keeps its work: see `git worktree list`"
 
 logger = logging.getLogger(__name__)
 
@@ -104,9 +105,9 @@ class Supervisor:
         if found:
             raise VaError(f"give turn_id, one of {', '.join(turn.id for turn in found)}")
         raise NotFound(
-            f"there is no turn {turn_id!r}; it was closed, or the daemon has restarted"
+            f"there is no turn {turn_id!r}; it was closed, or the daemon has restarted. {_LEFT}"
             if turn_id
-            else "va knows of no subagents of yours; give turn_id"
+            else f"va knows of no subagents of yours; give turn_id. {_LEFT}"
         )
 
     def subagent(self, caller: Caller, subagent_id: str | None) -> Subagent:
@@ -117,7 +118,8 @@ class Supervisor:
             if subagent.id == subagent_id:
                 return subagent
         raise NotFound(
-            "va does not know you as a subagent: subagent_id is wrong, or the daemon has restarted"
+            "va does not know you as a subagent: subagent_id is wrong, or the daemon has restarted "
+            "and no agent waits for you. If so, commit your work and give your report to the user"
         )
 
     def with_descendants(self, turn: Turn) -> list[Turn]:

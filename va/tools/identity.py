@@ -9,6 +9,7 @@ from typing import NamedTuple
 from pydantic import Field
 
 from va import launch_log
+from va.caller import Caller
 from va.errors import VaError
 from va.launch.conversations import catalog
 from va.launch.conversations.conversation import Conversation
@@ -51,13 +52,8 @@ def identify(call: Call, said: Whose, login_env: Env) -> Identity:
     caller, log = call.caller, launch_log.read_log()
     named = caller.agent or said.agent_kind
     agent = store_of(named) if named else None
-    # An agent that another one started inherits the variables of a launch that is not its own.
-    launches = (
-        log.launches.get(each or "") for each in (caller.launch_id, caller.terminal_session_id)
-    )
-    launch = next((each for each in launches if each and each.agent == agent), None)
-    pid = int(caller.pid) if caller.pid and re.fullmatch("[0-9]{1,9}", caller.pid) else None
-    homes = launch.homes if launch else homes_of_process(agent, pid) if agent and pid else {}
+    launch, pid = _launch_of(caller, agent, log), _pid_of(caller)
+    homes = homes_of(caller, agent) if agent else {}
     env, agents = {**login_env, **homes}, [agent] if agent else catalog.AGENTS
 
     def recent() -> list[Conversation]:
@@ -95,6 +91,25 @@ def identify(call: Call, said: Whose, login_env: Env) -> Identity:
     own_profile = caller.profile_id if caller.launch_target == agent else None
     profile_id = own_profile or (launch.profile_id if launch else found and provider_of(found, log))
     return Identity(session_id, found, profile_id or None, homes, inferred)
+
+
+def homes_of(caller: Caller, agent: str) -> dict[str, str]:
+    """The home variables of `agent` as the caller has them. They choose its account and store."""
+    if launch := _launch_of(caller, agent, launch_log.read_log()):
+        return launch.homes
+    pid = _pid_of(caller)
+    return homes_of_process(agent, pid) if pid else {}
+
+
+def _launch_of(caller: Caller, agent: str | None, log: launch_log.Log) -> launch_log.Launch | None:
+    # An agent that another one started inherits the variables of a launch that is not its own.
+    ids = caller.launch_id, caller.terminal_session_id
+    launches = (log.launches.get(each or "") for each in ids)
+    return next((each for each in launches if each and each.agent == agent), None)
+
+
+def _pid_of(caller: Caller) -> int | None:
+    return int(caller.pid) if caller.pid and re.fullmatch("[0-9]{1,9}", caller.pid) else None
 
 
 def _sent_by_codex(call: Call) -> str | None:

@@ -14,6 +14,7 @@ from va.subagents.prompt import check_takes_prompt
 from va.subagents.subagent import Assignment, Report
 from va.subagents.supervisor import Supervisor
 from va.tools.directory import Cwd, workspace_directory
+from va.tools.identity import homes_of
 from va.tools.tool import Call
 
 _MAX_TEXT = 16_000  # with room to spare on every system's command line
@@ -49,11 +50,13 @@ class WantedAgent(Schema):
     )
 
     def assignment(self, caller: Caller) -> Assignment:
+        """Blocks on the disk."""
         if not (kind := self.agent_kind or caller.agent):
             raise VaError(f"{self.name} needs an agent_kind, such as claude or codex")
         agent = find_agent(kind)
         check_takes_prompt(agent)
-        return Assignment(self.name, agent, self.profile_id or caller.profile_id, self.task)
+        profile_id = self.profile_id or caller.profile_id
+        return Assignment(self.name, agent, profile_id, homes_of(caller, agent.id), self.task)
 
 
 class Initialize(Schema):
@@ -90,7 +93,9 @@ class SubagentTools:
 
         They start from the last commit, so commit first. Then call wait_for_subagents.
         """
-        assignments = [agent.assignment(call.caller) for agent in arguments.agents]
+        assignments = [
+            await trio.to_thread.run_sync(each.assignment, call.caller) for each in arguments.agents
+        ]
         directory = await trio.to_thread.run_sync(workspace_directory, call, arguments.cwd)
         prefix = arguments.branch_prefix.rstrip("/")
         turn = await self.supervisor.start(call.caller, directory, assignments, prefix)
