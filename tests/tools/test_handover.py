@@ -63,13 +63,17 @@ async def test_a_launched_agent_hands_over_to_a_tab_and_back(daemon, project, ho
     )
     async with Client(server) as client:
         assert await ask(client, "get_session_id") == own.id
-        codes = [code_in(await ask(client, "prepare_handover")) for _ in range(2)]
+        codes = [code_in(await ask(client, "prepare_handover")) for _ in range(3)]
 
     assert "nope" in va("pickup", codes[0], "--provider=nope").stderr  # the code stays good
     assert '"Mine" is open' in va("pickup", f"va pickup {codes[0].lower()} ").stdout
+    failed = va("pickup", codes[2], "--terminal=nope").stderr
+    assert f"again: CLAUDE_CONFIG_DIR={home}/work/.claude va launch claude" in failed
     assert va("pickup", codes[1], "--terminal=current").returncode == 0
+    assert "wrong, used or expired" in va("pickup", codes[0]).stderr
     for code in (*codes, "", "0000"):
-        assert "wrong, used or expired" in va("pickup", code).stderr
+        with pytest.raises(NotFound, match="wrong, used or expired"):
+            daemon.api("POST", "/pickup", {"code": code})
     (session,) = daemon.api("GET", "/sessions")
     assert (session["profile_id"], session["cwd"]) == ("p", str(project))
     seen = claude.seen()

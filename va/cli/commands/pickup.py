@@ -62,5 +62,6 @@ def _launch(invocation: Invocation, handover: dict[str, Any]) -> int:
         return code
     finally:
         if code == 2:
-            again = printable(shlex.join(["va", *command]))
+            homes = [f"{name}={shlex.quote(value)}" for name, value in handover["env"].items()]
+            again = printable(" ".join([*homes, shlex.join(["va", *command])]))
             print(f"The code is used up. To try again: {again}", file=sys.stderr)
