@@ -3,12 +3,15 @@
 import http.server
 import json
 import subprocess
+import tempfile
 import threading
+from pathlib import Path
 
 import pytest
 
 from tests.support.agent_clis import isolated, use_agent
 from tests.support.launching import git, va_launch, write_files
+from tests.support.optional_agents import if_installed
 from va import integrations
 from va.registry import find_agent
 
@@ -68,7 +71,7 @@ def model():
 
 
 def project(tmp_path, agent, *, tracked):
-    workspace = tmp_path / "project"
+    workspace = Path(tempfile.mkdtemp(dir=tmp_path))
     git(tmp_path, "init", workspace)
     if tracked:
         config = find_agent(agent).mcp
@@ -91,10 +94,8 @@ def launch(agent, workspace, args, env):
 
 
 @isolated
-@pytest.mark.parametrize("tracked", [False, True])
-def test_claude_code_calls_a_tool(tracked, daemon, model, tmp_path, monkeypatch):
+def test_claude_code_calls_a_tool(daemon, model, tmp_path, monkeypatch):
     claude = use_agent("claude", monkeypatch)
-    workspace = project(tmp_path, "claude", tracked=tracked)
     args = ["hello", "-p", "--output-format=json", "--allowedTools=mcp__vibearound"]
     env = {
         "ANTHROPIC_BASE_URL": model.url,
@@ -109,44 +110,49 @@ def test_claude_code_calls_a_tool(tracked, daemon, model, tmp_path, monkeypatch)
         (answer,) = (b for b in blocks if isinstance(b, dict) and b["type"] == "tool_result")
         assert session in json.dumps(answer["content"])
 
-    check(launch("claude", workspace, args, env))
-    if not tracked:  # started by hand, after a restart
-        daemon.restart()
-        for name, value in env.items():
-            monkeypatch.setenv(name, value)
-        check(subprocess.run([claude, *args], cwd=workspace, input=b"", capture_output=True))
+    for tracked in (True, False):
+        workspace = project(tmp_path, "claude", tracked=tracked)
+        check(launch("claude", workspace, args, env))
+    daemon.restart()  # and then started by hand
+    for name, value in env.items():
+        monkeypatch.setenv(name, value)
+    check(subprocess.run([claude, *args], cwd=workspace, input=b"", capture_output=True))
 
 
 @isolated
-@pytest.mark.parametrize(("tracked", "trusted"), [(False, True), (False, False), (True, True)])
-def test_codex_calls_a_tool(tracked, trusted, daemon, model, tmp_path, home, monkeypatch):
+def test_codex_calls_a_tool(daemon, model, tmp_path, home, monkeypatch):
     use_agent("codex", monkeypatch)
-    workspace = project(tmp_path, "codex", tracked=tracked)
-    settings = f'projects."{workspace}".trust_level = "trusted"' if trusted else ""
-    write_files(home, {".codex/config.toml": settings})
     provider = f'{{name="m",base_url="{model.url}/v1",env_key="KEY",wire_api="responses"}}'
     args = [
         *("-c", "analytics.enabled=false", "-c", "features.plugins=false"),
         *("-c", "model_provider=m", "exec", "-c", f"model_providers.m={provider}"),
         *("--dangerously-bypass-approvals-and-sandbox", "--json", "-m", "mock", "hello"),
     ]
-    result = launch("codex", workspace, args, {"KEY": "dummy"})
-    assert result.returncode == 0, result.stderr
-    thread = json.loads(result.stdout.splitlines()[0])["thread_id"]
-    assert "va-session" in json.dumps(model.requests[-1])
-    (answer,) = (i for i in model.requests[-1]["input"] if i["type"] == "function_call_output")
-    assert thread in json.dumps(answer["output"])
+    for tracked, trusted in (False, True), (False, False), (True, True):
+        workspace = project(tmp_path, "codex", tracked=tracked)
+        settings = f'projects."{workspace}".trust_level = "trusted"' if trusted else ""
+        write_files(home, {".codex/config.toml": settings})
+        result = launch("codex", workspace, args, {"KEY": "dummy"})
+        assert result.returncode == 0, result.stderr
+        thread = json.loads(result.stdout.splitlines()[0])["thread_id"]
+        assert "va-session" in json.dumps(model.requests[-1])
+        (answer,) = (i for i in model.requests[-1]["input"] if i["type"] == "function_call_output")
+        assert thread in json.dumps(answer["output"])
 
 
 @isolated
 @pytest.mark.parametrize(
     ("agent", "tracked"),
-    [("gemini", False), *((a, t) for a in ("opencode", "pi", "qwen-code") for t in (False, True))],
+    [
+        if_installed("gemini", False),
+        *(if_installed(a, t) for a in ("opencode", "pi", "qwen") for t in (False, True)),
+    ],
 )
 def test_other_agents_are_offered_the_tools_and_skill(
     agent, tracked, daemon, model, tmp_path, home, monkeypatch
 ):
-    use_agent(find_agent(agent).command[0], monkeypatch)
+    use_agent(agent, monkeypatch)
+    agent = find_agent(agent).id
     base = f"{model.url}/v1"
     opencode = {
         "npm": "@ai-sdk/openai-compatible",

@@ -9,9 +9,10 @@ import pytest
 
 from tests.launch.test_real_agents import HEADLESS, add
 from tests.support.agent_clis import isolated, use_agent
-from tests.support.daemon import eventually, va
+from tests.support.daemon import eventually, running_daemon, va
 from tests.support.launching import git, write_files
 from tests.support.mock_providers import Call, MockProvider, Turn
+from tests.support.optional_agents import if_installed
 from va.registry import find_agent
 
 PROMPT = "Remember the walrus"
@@ -46,11 +47,13 @@ def project(home):
     return path
 
 
-def with_agent(name, home, monkeypatch, daemon):
-    """Put the agent on the PATH of the daemon's sessions too."""
-    use_agent(name, monkeypatch)
+@pytest.fixture
+def daemon(agent, home, monkeypatch):
+    """With the agent on the PATH of its sessions too."""
+    use_agent(agent, monkeypatch)
     write_files(home, {".profile": f"export PATH='{os.environ['PATH']}'\n"})
-    daemon.restart()
+    with running_daemon() as daemon:
+        yield daemon
 
 
 def launch(agent, project, *args):
@@ -91,9 +94,8 @@ def say(daemon, session, provider, text):
 
 
 @isolated
-@pytest.mark.parametrize("agent", ["gemini", "qwen", "opencode", "pi"])
+@pytest.mark.parametrize("agent", [*map(if_installed, ["gemini", "qwen", "opencode", "pi"])])
 def test_a_conversation_is_listed_and_resumed(agent, project, daemon, home, monkeypatch):
-    use_agent(agent, monkeypatch)
     (home / "moved").mkdir()
     monkeypatch.setenv(find_agent(agent).home_variables[0], str(home / "moved"))
     with MockProvider(lambda seen: Turn(PROMPT)) as provider:  # a title, if it is asked for one
@@ -112,8 +114,7 @@ def test_a_conversation_is_listed_and_resumed(agent, project, daemon, home, monk
 
 @isolated
 @pytest.mark.parametrize("agent", ["claude", "codex"])
-def test_an_agent_hands_over_and_is_restored(agent, project, daemon, home, monkeypatch):
-    with_agent(agent, home, monkeypatch, daemon)
+def test_an_agent_hands_over_and_is_restored(agent, project, daemon):
     with MockProvider(hand_over) as provider:
         add("mock", provider)
         launch(agent, project, *ALLOW_TOOLS[agent])
@@ -140,11 +141,10 @@ def test_an_agent_hands_over_and_is_restored(agent, project, daemon, home, monke
 
 @isolated
 @pytest.mark.parametrize(("agent", "anew"), [("claude", "/clear"), ("codex", "/new")])
-def test_a_tab_is_followed_into_a_new_conversation(agent, anew, project, daemon, home, monkeypatch):
+def test_a_tab_is_followed_into_a_new_conversation(agent, anew, project, daemon):
     def active():
         return [each["title"] for each in daemon.api("POST", "/launch-sessions") if each["active"]]
 
-    with_agent(agent, home, monkeypatch, daemon)
     with MockProvider(lambda seen: Turn("Noted." if seen.tools else "")) as provider:
         add("mock", provider)
         body = {"profile_id": "mock", "launch_target": agent, "project_path": str(project)}
