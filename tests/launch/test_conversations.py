@@ -213,6 +213,13 @@ def test_a_native_launch_resumes_where_it_ran_on_its_provider(project, home, dae
     assert (seen["cwd"], seen["env"]["VIBEAROUND_PROFILE_ID"]) == (str(project), "p")
     assert "--session-id" not in seen["argv"] + launch("--provider=p", "--", "-c")["argv"]
 
+    preference = {"agents": {"claude": {"profile_id": "p"}}}
+    write_files(home, {".vibearound/agents.json": json.dumps(preference)})
+    assert launch()["env"]["VIBEAROUND_PROFILE_ID"] == "p"
+    by_hand = Sample("claude", project)
+    assert "VIBEAROUND_PROFILE_ID" not in launch("--resume", by_hand.id)["env"]
+    by_hand.path.unlink()
+
     va("profile", "remove", "p")
     assert "'p', which is gone" in va("launch", "claude", "--resume", sample.id).stderr
     assert "VIBEAROUND_PROFILE_ID" not in launch("--resume", sample.id, "--provider=direct")["env"]

@@ -98,12 +98,14 @@ def _path(invocation: Invocation, text: str) -> str:
 def default_to_origin(args: argparse.Namespace, agent_id: str) -> None:
     """For `--resume`: fill in the workspace and the provider that the conversation had."""
     from va.launch.conversations.listing import origin_of
+    from va.providers.profile import DIRECT
     from va.registry import find_agent
 
     chosen = vars(args).get("provider")
     origin = origin_of(os.environ, find_agent(agent_id), args.resume, chosen)
     if origin.workspace and "workspace" not in args:
         args.workspace = origin.workspace
-    if origin.profile_id and not chosen:
-        args.provider = origin.profile_id
-        print(f"Resuming with the provider {printable(origin.profile_id)}", file=sys.stderr)
+    if (origin.profile_id or origin.workspace) and not chosen:
+        # Not the preferred profile, whose vendor may never have seen this conversation.
+        args.provider = origin.profile_id or DIRECT
+        print(f"Resuming with the provider {printable(args.provider)}", file=sys.stderr)
