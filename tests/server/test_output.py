@@ -96,14 +96,17 @@ def test_a_plain_viewer_too_slow_for_tcp_to_show_it_gets_every_byte(daemon):
     assert (received.count(SNAPSHOT_RESET), len(received) > len(numbers(1_500_000))) == (1, True)
 
 
-async def test_a_viewer_that_left_during_a_stuck_paste_is_forgotten(daemon):
-    daemon.configure(terminal={"dead_viewer_seconds": 2})
-    session = started(daemon, "stty raw; echo asleep; sleep 99")
+async def test_a_viewer_that_left_during_a_stuck_paste_is_forgotten_but_not_its_input(daemon, home):
+    session = started(
+        daemon, "mkfifo go; stty raw; echo asleep; read x < go; head -c 1000000 | wc -c"
+    )
     async with attach(daemon, session) as viewer:
         await viewer.type("\n")
         await viewer.until(b"asleep")
         await viewer.type(b"x" * 1_000_000)
     eventually(lambda: daemon.session(session)["viewers"] == 0)
+    (home / "go").write_text("\n")
+    daemon.wait_for_text(session, "1000000")
 
 
 async def test_viewers_of_about_equal_speed_all_get_every_byte(daemon):

@@ -103,4 +103,5 @@ def running_daemon(port=0, **popen_options):
         yield daemon
     finally:
         daemon.stop()
-    assert "Traceback" not in log.read_text(), log.read_text()
+    logged = log.read_text() if log.exists() else ""  # it may have been killed at once
+    assert "Traceback" not in logged, logged

@@ -27,7 +27,6 @@ from va.wire import MAX_MESSAGE_BYTES
 
 _ACCEPT_RETRY_SECONDS = 0.5
 _PROGRESS_SECONDS = 0.4
-_PARTING_SECONDS = 2.0  # for the input that a peer sent before it went
 _LONGEST_PING_INTERVAL = 20.0
 
 logger = logging.getLogger(__name__)
@@ -44,7 +43,7 @@ class Connection:
         self._stream = trio.SocketStream(trio.socket.from_stdlib_socket(raw))
         self.socket = self._stream.socket
         self.send_eof = self._stream.send_eof
-        self.aclose = self._stream.aclose
+        self.ended = trio.Event()  # perhaps before the app has read all that came
         self.on_progress: Callable[[], None] | None = None
         self._scope = trio.CancelScope()
         self._pinged = trio.Event()
@@ -60,6 +59,10 @@ class Connection:
 
     def expect_pongs(self) -> None:
         self._pinged.set()
+
+    async def aclose(self) -> None:
+        self.ended.set()
+        await self._stream.aclose()
 
     async def receive_some(self, max_bytes: int) -> bytes:
         self._receiving, self._heard_at = True, trio.current_time()
@@ -83,8 +86,7 @@ class Connection:
                 except BlockingIOError:
                     await self._wait_for_room()
         except OSError as error:
-            # The peer has gone, which a receiver that is waiting on the child would never read.
-            self._scope.deadline = min(self._scope.deadline, trio.current_time() + _PARTING_SECONDS)
+            self.ended.set()
             raise trio.BrokenResourceError from error
 
     async def _wait_for_room(self) -> None:

@@ -176,8 +176,6 @@ def _agent_command(
     search_path = env.get("PATH", os.defpath)
     program = run_command(find_executable(agent, settings, search_path).path, search_path)
     added = integrations.install(agent, workspace, settings, env)
-    if agent.mcp and settings.integrations.mcp_auto_install:
-        args = agent.mcp.wait_args + args  # the daemon loads its MCP server on first use
     for warning in added.warnings:
         logger.warning("%s", warning)
     if prep:

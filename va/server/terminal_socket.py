@@ -1,5 +1,8 @@
 """`/va/ws`: one viewer of one session, as a sender and a receiver."""
 
+import contextlib
+from collections.abc import Callable
+
 import trio
 
 from va.errors import VaError
@@ -30,8 +33,9 @@ async def serve(sessions: SessionManager, scope: Scope, receive: Receive, send: 
                 inside=options.inside,
                 every_byte=options.every_byte,
             )
-            with session.attached(viewer, focused=options.focused):
-                await _Link(socket, session, viewer).run()
+            with contextlib.ExitStack() as attachment:
+                attachment.enter_context(session.attached(viewer, focused=options.focused))
+                await _Link(socket, session, viewer, attachment.close).run()
         except VaError as error:
             if socket.is_v2:
                 await socket.send_json({"type": "error", "message": str(error)})
@@ -43,9 +47,17 @@ async def serve(sessions: SessionManager, scope: Scope, receive: Receive, send: 
 
 
 class _Link:
-    def __init__(self, socket: websocket.WebSocket, session: Session, viewer: Viewer) -> None:
+    def __init__(
+        self,
+        socket: websocket.WebSocket,
+        session: Session,
+        viewer: Viewer,
+        detach: Callable[[], None],
+    ) -> None:
         self._socket, self._session, self._viewer = socket, session, viewer
         self._output = session.output
+        self._detach = detach
+        self._sending = trio.CancelScope()
         self._paced_by_tcp = not socket.is_v2
         self._started_blank = not self._output.published
         socket.connection.on_progress = self._note_tcp_progress
@@ -53,7 +65,7 @@ class _Link:
     async def run(self) -> None:
         fault = None
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(self._send_output, nursery.cancel_scope)
+            nursery.start_soon(self._send_until_exit, nursery.cancel_scope)
             try:
                 while (message := await self._socket.receive()) is not None:
                     await self._handle(message)
@@ -63,7 +75,12 @@ class _Link:
         if fault is not None:
             raise fault
 
-    async def _send_output(self, scope: trio.CancelScope) -> None:
+    async def _send_until_exit(self, scope: trio.CancelScope) -> None:
+        with self._sending:
+            await self._send_output()
+            scope.cancel()
+
+    async def _send_output(self) -> None:
         socket, first = self._socket, True
         while (item := await self._output.next_for(self._viewer)) is not None:
             if isinstance(item, bytes):
@@ -78,7 +95,6 @@ class _Link:
             if self._paced_by_tcp:
                 self._output.confirm(self._viewer, self._viewer.sent)
         await socket.send_json(messages.run_state(self._session))
-        scope.cancel()
 
     async def _send_snapshot(self, snapshot: Snapshot, *, first: bool) -> None:
         data = snapshot.data
@@ -111,6 +127,8 @@ class _Link:
 
     async def _obey(self, control: messages.Control) -> None:
         viewer = self._viewer
+        if self._sending.cancel_called:
+            return
         if isinstance(control, messages.Ack):
             if control.bytes > viewer.sent:
                 raise VaError(f"ack of {control.bytes} bytes, but only {viewer.sent} were sent")
@@ -125,12 +143,22 @@ class _Link:
             await self._socket.send_json({"type": "pong"})
 
     async def _type(self, data: bytes) -> None:
-        data = self._session.admit_input(self._viewer, data)
+        if not self._sending.cancel_called:
+            data = self._session.admit_input(self._viewer, data)
         if self._session.input.offer(data):
             return
         # Acks queue up behind this input, and the child may take no more of it until its output
         # has been read. So TCP sets the pace for now.
         self._paced_by_tcp = True
         self._output.confirm(self._viewer, self._viewer.sent)
-        await self._session.input.write(data)
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._detach_when_gone)
+            await self._session.input.write(data)
+            nursery.cancel_scope.cancel()
         self._paced_by_tcp = not self._socket.is_v2
+
+    async def _detach_when_gone(self) -> None:
+        """Its input still reaches the child, but it is a viewer no more."""
+        await self._socket.connection.ended.wait()
+        self._sending.cancel()
+        self._detach()

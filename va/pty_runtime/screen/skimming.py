@@ -33,7 +33,8 @@ class Skimmer:
             self._lines_needed = None
         if any(control in data for control in _OTHER_CONTROLS) or _OTHER_SEQUENCE.search(data):
             return False
-        lines = data.count(b"\r\n")
+        # Only after a carriage return is the column the same with and without what came before.
+        lines = data.count(b"\n", start) if (start := data.find(b"\r")) >= 0 else 0
         self._waiting.append((data, lines))
         self._bytes += len(data) + _CHUNK_COST
         self._lines += lines
