@@ -5,6 +5,7 @@ Usage: python -m benchmarks.soak [SESSIONS [SEED]]. Each session has two viewers
 
 import contextlib
 import functools
+import itertools
 import json
 import random
 import sys
@@ -33,13 +34,12 @@ async def in_thread(function, *args):
     return await trio.to_thread.run_sync(function, *args)
 
 
-async def view(daemon, session, role, rng, ended, results, task_status):
+async def view(daemon, session, role, v2, rng, ended, results, task_status):
     if role == "vanishes":
         with unread_viewer(daemon, session, cols=40, rows=20):
             task_status.started()
             await trio.sleep(rng.uniform(0, 3))
         return
-    v2 = role == "hides" or rng.random() < 0.7
     async with attach(daemon, session, v2=v2) as viewer:
         task_status.started()
         if role == "hides":
@@ -50,7 +50,7 @@ async def view(daemon, session, role, rng, ended, results, task_status):
             await viewer.control(type="visibility", hidden=False)
         while viewer.exit is None:
             await viewer.step()
-            if role == "resizes" and v2 and viewer.exit is None and rng.random() < 0.1:
+            if role == "resizes" and viewer.exit is None and rng.random() < 0.1:
                 await viewer.control(
                     type="resize", cols=rng.randint(20, 200), rows=rng.randint(5, 60)
                 )
@@ -64,11 +64,14 @@ async def live(daemon, rng, results):
     bursts = rng.choices(BURSTS, k=6) + [FLOOD] * (rng.random() < 0.1)
     rng.shuffle(bursts)
     joins, ended = rng.choices(range(len(bursts)), k=2), trio.Event()
+    roles = rng.choices(ROLES, k=2)
+    # A plain viewer is not told of another's size, so it could not be judged beside one.
+    may_be_plain = set(roles) <= {"steady", "stalls"}
     async with trio.open_nursery() as nursery:
         for index, burst in enumerate(bursts):
             for _ in range(joins.count(index)):
-                own = random.Random(rng.random())
-                await nursery.start(view, daemon, session, rng.choice(ROLES), own, ended, results)
+                own, v2 = random.Random(rng.random()), not may_be_plain or rng.random() < 0.3
+                await nursery.start(view, daemon, session, roles.pop(), v2, own, ended, results)
             await in_thread(daemon.type, session, f"{burst}\n")
             await trio.sleep(rng.uniform(0, 0.5))
         if killed := rng.random() < 0.3:
@@ -97,16 +100,20 @@ def failing_reply(rng, _request):
     return Raw([first, threading.Event()]) if rng.random() < 0.5 else Raw([first], cut=True)
 
 
+def gaps(numbers):
+    return [pair for pair in itertools.pairwise(numbers) if pair[1] != pair[0] + 1][:5]
+
+
 def check(xterm, role, viewer):
     if role == "steady":
         assert viewer.snapshots <= 1, "a viewer that kept up was resynced"
         numbers = [int(line) for line in viewer.live.split(b"\r\n")[1:-1] if line.isdigit()]
-        assert numbers == list(range(numbers[0], numbers[-1] + 1) if numbers else [])
+        assert not gaps(numbers), gaps(numbers)
     if len(viewer.live) > 300_000 and viewer.snapshots <= 1 and role == "steady":
         return  # checked byte by byte above, and slow to replay
     lines = [line for line in xterm((80, 24), *viewer.steps)["text"] if line]
     numbers = [int(line) for line in lines[:-1] if line.isdigit()]
-    assert numbers == list(range(numbers[0], numbers[-1] + 1) if numbers else []), role
+    assert not gaps(numbers), (role, viewer.v2, gaps(numbers), viewer.controls)
     if viewer.exit["exit_code"] == 0:
         assert lines[-1] == f"end {numbers[-1]}", role
 

@@ -13,7 +13,8 @@ _BATCH_SECONDS = 0.05
 async def serve(sessions: SessionManager, scope: Scope, receive: Receive, send: Send) -> None:
     async with websocket.accept(scope, receive, send) as socket, trio.open_nursery() as nursery:
         nursery.start_soon(_push, sessions, socket)
-        await socket.ignore_messages()
+        while await socket.receive() is not None:
+            await socket.send_json({"type": "pong"})  # lets the page tell quiet from dead
         nursery.cancel_scope.cancel()
 
 

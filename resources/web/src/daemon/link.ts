@@ -12,8 +12,6 @@ export type LinkState = "connecting" | "online" | "offline" | "closed";
 export interface Peer {
   open(): WebSocket;
   receive(data: string | ArrayBuffer): void;
-  /** Makes the daemon say something. */
-  probe(): void;
 }
 
 export class Link {
@@ -66,7 +64,7 @@ export class Link {
   check(): void {
     if (!this.socket || this.deadline !== undefined) return;
     this.deadline = setTimeout(() => this.lose(), this.patience);
-    this.peer.probe();
+    this.send(JSON.stringify({ type: "ping" }));
   }
 
   resetPatience(): void {

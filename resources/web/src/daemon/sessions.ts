@@ -35,9 +35,10 @@ export const sessions = new Value<Session[]>([]);
 
 export const listLink: Link = new Link({
   open: () => openSocket("ws/sessions"),
-  receive: (data) => sessions.set(JSON.parse(data as string)),
-  // This socket takes no messages, but sends the list to each new connection.
-  probe: () => listLink.connect(),
+  receive: (data) => {
+    const message = JSON.parse(data as string);
+    if (Array.isArray(message)) sessions.set(message);
+  },
 });
 
 export async function followSessions(): Promise<void> {

@@ -32,7 +32,6 @@ export class Stream {
   readonly link = new Link({
     open: () => this.open(),
     receive: (data) => this.receive(data),
-    probe: () => this.control({ type: "ping" }),
   });
   /** Why no more will come, set after the last output has been drawn. */
   readonly end = new Value<RunState | Error | undefined>(undefined);
