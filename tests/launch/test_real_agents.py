@@ -81,7 +81,9 @@ def project(home, monkeypatch):
 def shell_loop(agent, command=COMMAND, answer="The sum is known."):
     tool, argument = SHELL_TOOLS[agent]
     patience = {"yield_time_ms": 30_000} if agent == "codex" else {}  # or it reports "running"
-    script = tool_loop(Call(tool, {argument: command, **patience}), answer, reasoning="I should add them.")
+    script = tool_loop(
+        Call(tool, {argument: command, **patience}), answer, reasoning="I should add them."
+    )
     return MockProvider(script, key=PROVIDER_KEY)
 
 

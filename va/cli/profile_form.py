@@ -23,7 +23,9 @@ def build_profile(args: argparse.Namespace) -> dict[str, Any]:
         if api_type not in API_TYPES:
             raise VaError(f"unknown API type {api_type!r}; the types are {', '.join(API_TYPES)}")
         if not args.url and not endpoint.urls.get(api_type):
-            raise VaError(f"the catalog has no {api_type} address for {provider.id}; give --url or --endpoint")
+            raise VaError(
+                f"the catalog has no {api_type} address for {provider.id}; give --url or --endpoint"
+            )
 
     models = list(filter(str.strip, args.model)) or [_ask_model()]
     settings = {
