@@ -12,6 +12,7 @@ from va.paths import data_dir, user_path
 
 DEFAULT_PORT = 12358
 SERVICE_NAME = "vibearound-server"
+NOT_RUNNING = "the va daemon is not running; start it with `va open`"
 LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
 
 
@@ -50,20 +51,26 @@ def read_auth(path: Path | None = None) -> AuthFile | None:
 class Endpoint(NamedTuple):
     base_url: str  # includes /va
     token: str | None
-    auth_file: Path
 
     @classmethod
     def find(
         cls, base_url: str | None = None, token: str | None = None, auth_file: str | None = None
     ) -> "Endpoint":
-        """Arguments beat the environment, which beats `auth.json`."""
+        """Arguments beat the environment, which beats `auth.json`.
+
+        With neither an address nor that file there is no daemon: any port would be a stranger's.
+        """
         env = os.environ.get
         base_url = base_url or env("VIBEAROUND_BASE_URL")
         token = token or env("VIBEAROUND_TOKEN") or env("VIBEAROUND_AUTH_TOKEN")
         path = chosen_auth_path(auth_file)
         auth_file = auth_file or env("VIBEAROUND_AUTH_FILE")
         auth = None if base_url and token else read_auth(path)
-        base_url = (base_url or local_url(auth.port if auth else DEFAULT_PORT)).rstrip("/")
+        if not base_url:
+            if auth is None:
+                raise DaemonDown(f"{path} does not exist" if auth_file else NOT_RUNNING)
+            base_url = local_url(auth.port)
+        base_url = base_url.rstrip("/")
         host, port = _address(base_url)
         # The local token goes only to the daemon that wrote it, unless the user names the file.
         if not token and auth and (auth_file or (host in LOOPBACK_NAMES and port == auth.port)):
@@ -71,7 +78,7 @@ class Endpoint(NamedTuple):
         token = token and token.strip()
         if token and not (token.isascii() and token.isprintable()):
             raise VaError("the token holds characters that no token has")
-        return cls(base_url, token, path)
+        return cls(base_url, token)
 
     def request(
         self, method: str, path: str, body: object = None, *, timeout: float | None = 30

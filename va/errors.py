@@ -4,7 +4,7 @@ VaError            bad input or a failed action; HTTP 400, exit code 2
 ├─ NotFound        HTTP 404
 ├─ Conflict        the target's state forbids it; HTTP 409
 ├─ LimitReached    HTTP 429
-└─ DaemonDown      nothing answers at the daemon's address
+└─ DaemonDown      the daemon is not running
 """
 
 

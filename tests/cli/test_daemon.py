@@ -9,7 +9,9 @@ import pytest
 
 from tests.support.daemon import eventually, va
 from tests.support.user_terminal import user_terminal
+from va.cli.main import run
 from va.endpoint import Endpoint
+from va.errors import DaemonDown
 
 
 @pytest.fixture
@@ -17,6 +19,12 @@ def stopped_afterwards(data_dir):
     (data_dir / "settings.json").write_text('{"port": 0}')
     yield
     assert va("stop").returncode == 0
+
+
+@pytest.fixture
+def no_connections(data_dir, monkeypatch):
+    (data_dir / "settings.json").write_text('{"port": 0}')
+    monkeypatch.setattr(socket.socket, "connect", lambda _, to: pytest.fail(f"it called {to}"))
 
 
 def test_two_opens_at_once_give_one_daemon(stopped_afterwards, data_dir):
@@ -122,6 +130,25 @@ def test_reports_on_a_daemon_that_was_killed(daemon, data_dir):
     assert (doctor.returncode, json.loads(doctor.stdout)["health"]["ok"]) == (0, False)
     assert va("auth", "clear").returncode == 0
     assert not (data_dir / "auth.json").exists()
+
+
+@pytest.mark.parametrize(
+    "command", ["pickup K7MQ", "sessions", "health", "session attach", "--token t status"]
+)
+def test_with_no_auth_file_there_is_no_daemon_to_call(command, no_connections):
+    with pytest.raises(DaemonDown, match="is not running; start it with `va open`"):
+        run(command.split())
+
+
+@pytest.mark.parametrize("command", ["stop", "doctor", "auth status"])
+def test_reports_with_no_auth_file(command, no_connections, capsys):
+    assert run(command.split()) == 0
+    assert "is not running" in capsys.readouterr().out
+
+
+def test_a_missing_auth_file_is_named(no_connections, home):
+    with pytest.raises(DaemonDown, match=r"other\.json does not exist"):
+        run(["sessions", "--auth-file", str(home / "other.json")])
 
 
 def test_flags_beat_variables_which_beat_the_auth_file(daemon, monkeypatch):

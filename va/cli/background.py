@@ -8,7 +8,7 @@ import tempfile
 import time
 
 from va.cli.invocation import Invocation
-from va.endpoint import SERVICE_NAME, Endpoint
+from va.endpoint import SERVICE_NAME, Endpoint, read_auth
 from va.errors import DaemonDown, VaError
 from va.files import locked
 from va.paths import data_dir, log_path
@@ -28,19 +28,19 @@ def ensure_daemon(invocation: Invocation, port: int | None = None) -> Endpoint:
     """The daemon's endpoint. The local daemon is started if it is not running."""
     if not invocation.wants_local_daemon:
         return invocation.endpoint
-    if not _is_up(Endpoint.find()):
+    if not _is_up():
         with locked(data_dir() / "start.lock", timeout=_START_SECONDS):
-            if not _is_up(Endpoint.find()):
+            if not _is_up():
                 _start(port)
     invocation.endpoint = Endpoint.find()
     return invocation.endpoint
 
 
-def _is_up(endpoint: Endpoint) -> bool:
-    if endpoint.token is None:
+def _is_up() -> bool:
+    if read_auth() is None:
         return False
     try:
-        info = endpoint.request("GET", "/service/info")
+        info = Endpoint.find().request("GET", "/service/info")
     except VaError:  # down, or `auth.json` is stale and something else has the port
         return False
     return isinstance(info, dict) and info.get("service") == SERVICE_NAME
@@ -65,7 +65,7 @@ def _start(port: int | None) -> None:
             creationflags=detached,
         )
         deadline = time.monotonic() + _START_SECONDS
-        while not _is_up(Endpoint.find()):
+        while not _is_up():
             if daemon.poll() is not None:
                 errors.seek(0)
                 reason = errors.read().decode(errors="replace").strip().removeprefix("va: ")

@@ -68,9 +68,8 @@ def _row(entry: dict[str, Any]) -> tuple[object, ...]:
 
 def _running_sessions(invocation: Invocation) -> list[str]:
     with contextlib.suppress(VaError):
-        if invocation.endpoint.token:
-            sessions = invocation.endpoint.request("GET", "/sessions", timeout=2)
-            return [each["session_id"] for each in sessions if each["status"]["type"] == "running"]
+        sessions = invocation.endpoint.request("GET", "/sessions", timeout=2)
+        return [each["session_id"] for each in sessions if each["status"]["type"] == "running"]
     return []
 
 

@@ -8,7 +8,7 @@ import threading
 from typing import Any, BinaryIO
 
 from va.caller import HEADER, Caller
-from va.endpoint import read_auth
+from va.endpoint import NOT_RUNNING, read_auth
 from va.errors import VaError
 from va.files import parse_json
 
@@ -16,7 +16,6 @@ MAX_MESSAGE_BYTES = 4 * 1024 * 1024
 MOST_CALLS = 32
 _LAST_ANSWERS_SECONDS = 10.0
 _PARSE_ERROR, _INVALID_REQUEST, _UNAVAILABLE = -32700, -32600, -32000
-_DOWN = "the va daemon is not running; start it with `va open`"
 
 Id = int | str
 
@@ -81,7 +80,7 @@ class Relay:
         try:
             reply = self._post(id, line) | {"id": id}
         except ConnectionRefusedError:
-            reply = _error(id, _UNAVAILABLE, _DOWN)
+            reply = _error(id, _UNAVAILABLE, NOT_RUNNING)
         except (OSError, http.client.HTTPException) as error:
             reply = _error(id, _UNAVAILABLE, f"the va daemon did not answer: {error}")
         except VaError as error:
@@ -95,7 +94,7 @@ class Relay:
     def _post(self, id: Id, line: bytes) -> dict[str, Any]:
         auth = read_auth()  # each time, since a restart changes the token and maybe the port
         if auth is None or auth.mcp_token is None:
-            raise VaError(_DOWN)
+            raise VaError(NOT_RUNNING)
         headers = self._headers | {"Authorization": f"Bearer {auth.mcp_token}"}
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", auth.port)) as connection:
             connection.connect()

@@ -122,9 +122,8 @@ def _open_browser(url: str) -> bool:
 
 
 def stop(invocation: Invocation) -> int:
-    endpoint = invocation.endpoint
     try:
-        sessions = endpoint.request("GET", "/sessions")
+        sessions = invocation.endpoint.request("GET", "/sessions")
     except DaemonDown:
         invocation.done("The daemon is not running")
         return 0
@@ -135,7 +134,7 @@ def stop(invocation: Invocation) -> int:
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             print("Not stopped", file=sys.stderr)
             return 1
-    reply = endpoint.request("POST", "/service/stop")
+    reply = invocation.endpoint.request("POST", "/service/stop")
     if invocation.wants_local_daemon:
         from va.daemon_files import wait_for_daemon_exit
 

@@ -7,7 +7,7 @@ from va import __version__
 from va.cli.invocation import Invocation, printable, table
 from va.cli.parsing import Commands
 from va.endpoint import SERVICE_NAME, chosen_auth_path
-from va.errors import VaError
+from va.errors import DaemonDown, VaError
 from va.paths import log_path
 
 
@@ -114,15 +114,14 @@ def doctor(invocation: Invocation) -> None:
 
 
 def auth_status(invocation: Invocation) -> None:
-    endpoint = invocation.endpoint
+    path = chosen_auth_path(getattr(invocation.args, "auth_file", None))
+    try:
+        base_url, token = invocation.endpoint
+    except DaemonDown:
+        base_url = token = None
     check = _attempt(lambda: _check_token(invocation))
-    reply = {
-        "base_url": endpoint.base_url,
-        "auth_file": str(endpoint.auth_file),
-        "has_token": endpoint.token is not None,
-        **check,
-    }
-    shown = {"daemon": endpoint.base_url, "auth file": endpoint.auth_file, "token": check["detail"]}
+    reply = {"base_url": base_url, "auth_file": str(path), "has_token": token is not None, **check}
+    shown = {"daemon": base_url, "auth file": path, "token": check["detail"]}
     invocation.show(reply, _lines(shown))
 
 
