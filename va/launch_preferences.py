@@ -25,7 +25,6 @@ class ExtraArgs(Section):
 class AgentPreferences(Section):
     executable: StoredExecutable | None = None
     profile_id: str | None = None
-    workspace: str | None = None
     launch_args: ExtraArgs = Field(default_factory=ExtraArgs)
 
     @field_validator("executable", mode="before")
@@ -60,6 +59,18 @@ def agent_preferences(agent: Agent, settings: Settings) -> dict[Path, AgentPrefe
         for name in (*agent.aliases, agent.id)
         if (found := source.agents.get(name))
     }
+
+
+def preferred_provider(agent: Agent, settings: Settings) -> str | None:
+    """The provider profile for a new conversation, if none is named."""
+    preferences = agent_preferences(agent, settings).values()
+    return next(filter(None, (each.profile_id for each in preferences)), None)
+
+
+def preferred_args(agent: Agent, settings: Settings) -> list[str]:
+    """What goes before the arguments of each launch."""
+    preferences = agent_preferences(agent, settings).values()
+    return next(filter(None, (each.launch_args.terminal for each in preferences)), [])
 
 
 def _sources(own_file: Path, settings: Settings) -> dict[Path, _Preferences]:

@@ -93,6 +93,25 @@ def test_a_tab_resumes_where_it_ran_on_its_provider(daemon, agents, project):
     assert daemon.session(direct)["profile_label"] is None
 
 
+def test_a_new_conversation_gets_the_preferred_provider(daemon, agents, project, data_dir):
+    add_profile()
+    preferences = {"profile_id": "p", "launch_args": {"terminal": ["--verbose"]}}
+    write_files(data_dir, {"agents.json": json.dumps({"agents": {"claude": preferences}})})
+
+    def provider_of(*flags):
+        result = va("session", "create", "--json", *flags, "--", "hello", cwd=project)
+        assert result.returncode == 0, result.stderr
+        seen = agents["claude"].seen()
+        assert seen["argv"][-2:] == ["--verbose", "hello"]
+        return seen["env"].get("VIBEAROUND_PROFILE_ID")
+
+    assert provider_of("--profile", "direct", "--target", "claude") is None
+    assert provider_of("claude", "--resume", Sample("claude", project).id) is None
+    assert provider_of("claude") == "p"
+    assert daemon.session(start(daemon, "claude"))["profile_id"] is None  # the dashboard's choice
+    assert agents["claude"].seen()["argv"][-1] == "--verbose"
+
+
 @pytest.mark.parametrize("end", ["terminate", "kill"])
 def test_what_was_open_is_restored(end, daemon, agents, project, home, data_dir):
     add_profile()

@@ -104,7 +104,7 @@ def default_to_origin(args: argparse.Namespace, agent_id: str) -> None:
     origin = origin_of(os.environ, find_agent(agent_id), args.resume, chosen)
     if origin.workspace and "workspace" not in args:
         args.workspace = origin.workspace
-    if (origin.profile_id or origin.workspace) and not chosen:
+    if not chosen:
         # Not the preferred profile, whose vendor may never have seen this conversation.
         args.provider = origin.profile_id or DIRECT
         print(f"Resuming with the provider {printable(args.provider)}", file=sys.stderr)

@@ -11,7 +11,7 @@ from va.endpoint import local_url
 from va.errors import Conflict, VaError
 from va.files import read_json_object
 from va.launch.prep import Prep, prepare, restore_app
-from va.launch_preferences import agent_preferences
+from va.launch_preferences import preferred_args, preferred_provider
 from va.launch_profile import (
     LaunchArgs,
     LaunchProfile,
@@ -30,11 +30,9 @@ def launch(invocation: Invocation, fields: dict[str, Any]) -> int:
     flags, settings = vars(invocation.args), load_settings()
     typed = LaunchProfile.parse(fields, "the command line")
     agent = find_agent(typed.agent)
-    preferences = agent_preferences(agent, settings).values()
-    preferred = next(filter(None, (each.profile_id for each in preferences)), DIRECT)
-    extra_args = next(filter(None, (each.launch_args.terminal for each in preferences)), [])
-    base = typed.model_copy(update={"args": LaunchArgs(native=[*extra_args, *typed.args.native])})
-    provider = flags.get("provider", preferred)
+    args = LaunchArgs(native=[*preferred_args(agent, settings), *typed.args.native])
+    base = typed.model_copy(update={"args": args})
+    provider = flags.get("provider", preferred_provider(agent, settings) or DIRECT)
 
     def render(daemon_url: str) -> Prep:
         return prepare(

@@ -16,7 +16,7 @@ from va.errors import VaError
 from va.executables import find_executable
 from va.files import parse_json, private_directory
 from va.launch.prep import prepare
-from va.launch_preferences import agent_preferences, preferred_terminal
+from va.launch_preferences import preferred_args, preferred_provider, preferred_terminal
 from va.paths import data_dir, existing_directory
 from va.providers.profile import DIRECT
 from va.providers.store import load_profile
@@ -109,10 +109,9 @@ def _native_terminals() -> list[str]:
 def _options(settings: Settings) -> dict[str, Any]:
     terminals, preferred = _native_terminals(), preferred_terminal(settings)
     providers = {
-        agent.id: each.profile_id
+        agent.id: provider
         for agent in all_agents()
-        for each in reversed(agent_preferences(agent, settings).values())
-        if each.profile_id
+        if (provider := preferred_provider(agent, settings))
     }
     terminals.sort(key=lambda name: name != preferred)
     return {"home": str(Path.home()), "terminals": terminals, "preferred_providers": providers}
@@ -123,16 +122,23 @@ def _plan_tab(
 ) -> dict[str, Any]:
     agent, workspace = find_agent(wanted.agent), existing_directory(wanted.workspace)
     args, env = agent.argv(wanted.resume)[1:], {}
+    user_args = preferred_args(agent, services.settings.current)
     if wanted.provider and wanted.provider != DIRECT:
         url = local_url(services.port)
         prep = prepare(
-            wanted.provider, agent, daemon_url=url, workspace=workspace, environ=login_env
+            wanted.provider,
+            agent,
+            daemon_url=url,
+            workspace=workspace,
+            environ=login_env,
+            user_args=user_args,
         )
         args, env = args + prep.args, prep.env
     search_path = login_env.get("PATH", os.defpath)
     program = find_executable(agent, services.settings.current, search_path).path
     hide = Redactor(env)
-    return _plan(shlex.join(hide.argv([str(program), *args])), str(workspace), hide.env(env), [])
+    command = shlex.join(hide.argv([str(program), *args, *user_args]))
+    return _plan(command, str(workspace), hide.env(env), [])
 
 
 def _plan(command: str, workspace: str, env: dict[str, str], warnings: list[str]) -> dict[str, Any]:

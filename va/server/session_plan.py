@@ -17,6 +17,7 @@ from va.executables import find_executable, run_command
 from va.files import private_directory
 from va.launch.conversations.listing import origin_of
 from va.launch.prep import Prep, prepare
+from va.launch_preferences import preferred_args, preferred_provider
 from va.paths import existing_directory
 from va.providers.profile import DIRECT
 from va.pty_runtime import tmux
@@ -66,6 +67,7 @@ class SessionRequest(Schema):
     args: list[Text] = []  # for an agent, after its own
     profile_id: str | None = None
     launch_target: str | None = None
+    use_preferred_provider: bool = False  # with `tool`, in place of the agent's own account
     resume_session_id: Text | None = None
     tmux_session: str | None = None
     project_path: Text | None = None
@@ -91,6 +93,13 @@ class SessionRequest(Schema):
     def agent_name(self) -> str | None:
         return self.launch_target if self.tool in (None, SHELL_TOOL) else self.tool
 
+    def on_provider(self, profile_id: str | None) -> Self:
+        """This request for an agent, with the choice of provider made."""
+        changes: dict[str, object] = {"use_preferred_provider": False}
+        if profile_id not in (None, DIRECT):
+            changes |= {"tool": None, "profile_id": profile_id, "launch_target": self.agent_name}
+        return self.model_copy(update=changes)
+
 
 @dataclass(frozen=True, kw_only=True)
 class PlannedSession(SessionSpec):
@@ -100,22 +109,32 @@ class PlannedSession(SessionSpec):
 
 
 def plan_session(
-    request: SessionRequest, settings: Settings, login_env: Mapping[str, str], port: int
+    request: SessionRequest,
+    settings: Settings,
+    login_env: Mapping[str, str],
+    port: int,
+    is_subagent: bool,
 ) -> PlannedSession:
     """Blocks on the disk. `port` is the daemon's."""
     agent = None if request.agent_name is None else find_agent(request.agent_name)
     if agent is not None and request.resume_session_id is not None:
         request = _as_it_ran(request, agent, request.resume_session_id, login_env)
+    elif agent is not None and request.use_preferred_provider and request.profile_id is None:
+        request = request.on_provider(preferred_provider(agent, settings))
     cwd = str(_directory(request.project_path, settings, for_agent=agent is not None))
     theme = THEMES.get(request.theme or "")
     env = child_environment(login_env, cwd, theme, request.env or {})
     prep, conversation_id = None, request.resume_session_id
     if agent is not None:
         args = agent.argv(conversation_id)[1:]
+        # A subagent's arguments are va's, and the user's could clash with them or eat its prompt.
+        user_args = request.args if is_subagent else preferred_args(agent, settings) + request.args
         if conversation_id is None:
-            conversation_id, preset_args = agent.preset(request.args)
+            conversation_id, preset_args = agent.preset(user_args)
             args += preset_args
-        command, prep = _agent_command(agent, args, request, settings, Path(cwd), env, port)
+        command, prep = _agent_command(
+            agent, args, user_args, request.profile_id, settings, Path(cwd), env, port
+        )
     else:
         argv = request.command or login_shell(login_env)
         if request.tmux_session is not None:
@@ -147,15 +166,14 @@ def _as_it_ran(
     env = {**login_env, **(request.env or {})}
     origin = origin_of(env, agent, session_id, request.profile_id)
     changes = {"project_path": request.project_path or origin.workspace}
-    if origin.profile_id not in (None, DIRECT):
-        changes |= {"tool": None, "profile_id": origin.profile_id, "launch_target": agent.id}
-    return request.model_copy(update=changes)
+    return request.on_provider(origin.profile_id).model_copy(update=changes)
 
 
 def _agent_command(
     agent: Agent,
     args: list[str],
-    request: SessionRequest,
+    user_args: list[str],
+    profile_id: str | None,
     settings: Settings,
     workspace: Path,
     env: dict[str, str],
@@ -163,14 +181,14 @@ def _agent_command(
 ) -> tuple[Command, Prep | None]:
     """The agent as `va launch` would run it: the same program, provider, tools and skills."""
     prep = None
-    if request.profile_id is not None and request.profile_id != DIRECT:
+    if profile_id is not None and profile_id != DIRECT:
         prep = prepare(
-            request.profile_id,
+            profile_id,
             agent,
             daemon_url=local_url(port),
             workspace=workspace,
             environ=env,
-            user_args=request.args,
+            user_args=user_args,
         )
         args, env = args + prep.args, env | prep.env
     search_path = env.get("PATH", os.defpath)
@@ -180,7 +198,7 @@ def _agent_command(
         logger.warning("%s", warning)
     if prep:
         prep.commit()
-    argv = [*program, *args, *added.args, *request.args]
+    argv = [*program, *args, *added.args, *user_args]
     return Command(program[0], argv, str(workspace), env | added.env), prep
 
 

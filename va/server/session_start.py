@@ -20,12 +20,16 @@ logger = logging.getLogger(__name__)
 
 
 async def start_session(
-    services: Services, wanted: SessionRequest, *, awaits_viewer: bool = False
+    services: Services,
+    wanted: SessionRequest,
+    *,
+    awaits_viewer: bool = False,
+    is_subagent: bool = False,
 ) -> Session:
     services.sessions.check_room(wanted.name)
     login_env = await services.login_environment.variables()
     spec = await trio.to_thread.run_sync(
-        plan_session, wanted, services.settings.current, login_env, services.port
+        plan_session, wanted, services.settings.current, login_env, services.port, is_subagent
     )
     session, started = None, time.time()
     try:

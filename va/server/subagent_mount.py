@@ -24,7 +24,8 @@ def mount(services: Services) -> Feature:
             "project_path": str(launch.directory),
             "args": launch.args,
         }
-        return await start_session(services, SessionRequest.parse(wanted, launch.name))
+        request = SessionRequest.parse(wanted, launch.name)
+        return await start_session(services, request, is_subagent=True)
 
     tools = SubagentTools(
         Supervisor(services.nursery, services.sessions, services.login_environment, start)

@@ -39,7 +39,7 @@ def _add_create(session: Commands) -> None:
     add("--name", help="a name to address it by")
     add("--project", "--cwd", metavar="DIR", help="where it starts (default: here)")
     add("--env", action="append", default=[], metavar="NAME[=VALUE]", help="set or pass a variable")
-    add("--profile", metavar="ID", help="a provider profile; needs --target")
+    add("--profile", metavar="ID", help="a provider profile, or `direct`; needs --target")
     add("--target", metavar="AGENT", help="the agent to run on that profile")
     add("--resume", metavar="ID", help="the agent's own session to resume")
     add("--tmux", metavar="NAME", help="attach to this tmux session, creating it if needed")
@@ -120,6 +120,7 @@ def _request(args: argparse.Namespace, *, local: bool) -> dict[str, Any]:
         "project_path": directory,
         "profile_id": args.profile,
         "launch_target": args.target,
+        "use_preferred_provider": True,
         "resume_session_id": args.resume,
         "tmux_session": args.tmux,
         "theme": args.theme,
