@@ -6,13 +6,17 @@ import pytest
 
 from tests.support.launching import program, write_files
 from va.errors import VaError
-from va.executables import agent_program, run_command
+from va.executables import find_executable, remember_executable, run_command
 from va.registry import find_agent
 from va.settings import load_settings
 
 
 def resolve(*directories):
-    return agent_program(find_agent("pi"), load_settings(), os.pathsep.join(map(str, directories)))
+    agent, search_path = find_agent("pi"), os.pathsep.join(map(str, directories))
+    found = find_executable(agent, load_settings(), search_path)
+    if found.scanned:
+        remember_executable(agent, found.path)
+    return run_command(found.path, search_path)
 
 
 def test_a_hit_is_cached_and_looked_up_again_once_it_vanishes(tmp_path, data_dir):

@@ -4,11 +4,12 @@ import os
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlencode
 
+from va.wire import SESSION_VARIABLE
+
 HEADER = "x-va-caller"
-TERMINAL_SESSION_VARIABLE = "VIBEAROUND_SESSION_ID"
 # Set by the daemon and by provider prep in an agent's environment, which its relay inherits.
 VARIABLES = {
-    "terminal_session_id": TERMINAL_SESSION_VARIABLE,
+    "terminal_session_id": SESSION_VARIABLE,
     "launch_id": "VIBEAROUND_LAUNCH_ID",
     "profile_id": "VIBEAROUND_PROFILE_ID",
     "launch_target": "VIBEAROUND_LAUNCH_TARGET",

@@ -22,14 +22,6 @@ class Found(NamedTuple):
     scanned: bool  # it came from PATH, and is worth remembering
 
 
-def agent_program(agent: Agent, settings: Settings, search_path: str) -> list[str]:
-    """What stands in for the first word of `agent.argv()`. A hit on the PATH is remembered."""
-    found = find_executable(agent, settings, search_path)
-    if found.scanned:
-        remember_executable(agent, found.path)
-    return run_command(found.path, search_path)
-
-
 def find_executable(agent: Agent, settings: Settings, search_path: str) -> Found:
     """The path that the user stored, else the cached one if it still exists, else a PATH scan."""
     stored = {
@@ -50,6 +42,14 @@ def find_executable(agent: Agent, settings: Settings, search_path: str) -> Found
         f"{agent.name} is not installed: no {agent.command[0]!r} on PATH; install it, "
         f"or set agents.{agent.id}.executable in {agents_path()}"
     )
+
+
+def is_installed(agent: Agent, settings: Settings, search_path: str) -> bool:
+    try:
+        find_executable(agent, settings, search_path)
+    except VaError:  # if a preference is at fault, the launch will say so
+        return scan_path(agent.argv()[0], search_path) is not None
+    return True
 
 
 def remember_executable(agent: Agent, path: Path) -> None:

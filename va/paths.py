@@ -5,6 +5,7 @@ from pathlib import Path
 
 from va.errors import VaError
 
+DATA_DIR_VARIABLE = "VIBEAROUND_DATA_DIR"
 _PACKAGE = Path(__file__).parent
 # A wheel carries resources/ inside the package; a checkout has it alongside.
 RESOURCES = (_PACKAGE if (_PACKAGE / "resources").is_dir() else _PACKAGE.parent) / "resources"
@@ -24,7 +25,7 @@ def existing_directory(text: str | Path) -> Path:
 
 
 def data_dir() -> Path:
-    return user_path(os.environ.get("VIBEAROUND_DATA_DIR") or "~/.vibearound")
+    return user_path(os.environ.get(DATA_DIR_VARIABLE) or "~/.vibearound")
 
 
 def log_path() -> Path:

@@ -12,6 +12,7 @@ from va.launch_profile import LaunchProfile
 from va.paths import existing_directory, user_path
 from va.registry import Agent, find_agent
 from va.settings import Settings
+from va.wire import SESSION_VARIABLE
 from va_launch_bin.command import Command, resolve_command
 from va_launch_bin.terminals import CURRENT, System, Terminal, choose_terminal
 
@@ -61,7 +62,7 @@ class Plan(NamedTuple):
         names = {*caller.VARIABLES.values(), *caller.AGENT_SESSION_VARIABLES.values()}
         if self.in_new_window:
             return sorted(names | {"CLAUDECODE", "NO_COLOR", "TMUX", "TMUX_PANE"})
-        return sorted(names - {caller.TERMINAL_SESSION_VARIABLE})
+        return sorted(names - {SESSION_VARIABLE})
 
 
 def make_plan(

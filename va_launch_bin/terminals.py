@@ -60,6 +60,11 @@ def this_system() -> System:
     return systems.get(sys.platform, "Linux")
 
 
+def native_terminals() -> list[str]:
+    """The ids of this system's terminals that open a window."""
+    return [name for name in _COMMANDS[this_system()] if name != CURRENT]
+
+
 def choose_terminal(wanted: str | None, system: System) -> Terminal:
     known = _COMMANDS[system]
     name = (wanted or next(iter(known))).strip().lower()

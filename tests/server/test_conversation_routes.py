@@ -93,6 +93,13 @@ def test_a_tab_resumes_where_it_ran_on_its_provider(daemon, agents, project):
     assert daemon.session(direct)["profile_label"] is None
 
 
+def test_an_agent_at_a_stored_path_counts_as_installed(daemon, home):
+    stored = Recorder(home / "tools/kiro").path
+    daemon.configure(launcher={"agents": {"kiro": {"executable": str(stored)}}})
+    installed = {each["id"]: each["installed"] for each in daemon.api("GET", "/agents")["agents"]}
+    assert (installed["kiro"], installed["claude"], installed["cursor"]) == (True, True, False)
+
+
 def test_a_new_conversation_gets_the_preferred_provider(daemon, agents, project, data_dir):
     add_profile()
     preferences = {"profile_id": "p", "launch_args": {"terminal": ["--verbose"]}}

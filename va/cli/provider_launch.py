@@ -20,7 +20,7 @@ from va.launch_profile import (
     profile_path,
     save_profile,
 )
-from va.paths import data_dir, user_path
+from va.paths import DATA_DIR_VARIABLE, data_dir, user_path
 from va.providers.profile import DIRECT
 from va.registry import Agent, find_agent
 from va.settings import load_settings
@@ -101,7 +101,7 @@ def _through_va(typed: LaunchProfile, agent: Agent, provider: str) -> LaunchProf
         "command": shlex.join([*command, "--terminal=current", "--"]),
         "profile_id": provider,
         "session_id": None,
-        "env": {"VIBEAROUND_DATA_DIR": str(data_dir())},
+        "env": {DATA_DIR_VARIABLE: str(data_dir())},
     }
     return typed.model_copy(update=changes)
 

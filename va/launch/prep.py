@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from va import caller
 from va.files import private_directory, write_atomic
 from va.launch.agents import claude, codex, gemini, opencode, pi, qwen
 from va.launch.agents.rendering import Context, Rendering
@@ -101,9 +102,9 @@ def prepare(
         stem = overlay_directory(profile.id) / f"{agent.id}-{launch_id}"
         rendering = _CLIS[agent.id](server, Context(workspace, environ, user_args, stem))
     env = rendering.env | {
-        "VIBEAROUND_LAUNCH_ID": launch_id,
-        "VIBEAROUND_PROFILE_ID": profile.id,
-        "VIBEAROUND_LAUNCH_TARGET": agent.id,
+        caller.VARIABLES["launch_id"]: launch_id,
+        caller.VARIABLES["profile_id"]: profile.id,
+        caller.VARIABLES["launch_target"]: agent.id,
     }
     if wiring.bridged:
         env |= _loopback_without_proxy(environ)

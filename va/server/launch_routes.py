@@ -17,7 +17,7 @@ from va.executables import find_executable
 from va.files import parse_json, private_directory
 from va.launch.prep import prepare
 from va.launch_preferences import preferred_args, preferred_provider, preferred_terminal
-from va.paths import data_dir, existing_directory
+from va.paths import DATA_DIR_VARIABLE, data_dir, existing_directory
 from va.providers.profile import DIRECT
 from va.providers.store import load_profile
 from va.registry import all_agents, find_agent
@@ -28,7 +28,7 @@ from va.server.session_plan import Text
 from va.settings import Settings
 from va.workspaces import builtin_workspace
 from va_launch_bin.redaction import Redactor
-from va_launch_bin.terminals import _COMMANDS, CURRENT, this_system
+from va_launch_bin.terminals import native_terminals
 
 TAB = "tab"  # in place of a terminal: a session of the daemon's
 
@@ -48,7 +48,7 @@ def blueprint(services: Services) -> Blueprint:
         env = {**await services.login_environment.variables()}
         result = await trio.run_process(
             [sys.executable, "-P", "-m", "va", *args, "--json"],
-            env=env | {"VIBEAROUND_DATA_DIR": str(data_dir())},
+            env=env | {DATA_DIR_VARIABLE: str(data_dir())},
             cwd=data_dir(),
             stdin=subprocess.DEVNULL,
             capture_stdout=True,
@@ -62,8 +62,8 @@ def blueprint(services: Services) -> Blueprint:
         return parse_json(result.stdout, "the output of va")
 
     async def launch_natively(wanted: LaunchRequest, *flags: str) -> dict[str, Any]:
-        if wanted.terminal not in _native_terminals():
-            raise VaError(f"the terminal must be one of {', '.join(_native_terminals())}")
+        if wanted.terminal not in native_terminals():
+            raise VaError(f"the terminal must be one of {', '.join(native_terminals())}")
         values = wanted.model_dump(exclude={"agent"}, exclude_none=True)
         given = [f"--{name}={value}" for name, value in values.items()]
         reply = await run_va("launch", find_agent(wanted.agent).id, *given, *flags)
@@ -102,12 +102,8 @@ async def _launch_request() -> LaunchRequest:
     return wanted
 
 
-def _native_terminals() -> list[str]:
-    return [name for name in _COMMANDS[this_system()] if name != CURRENT]
-
-
 def _options(settings: Settings) -> dict[str, Any]:
-    terminals, preferred = _native_terminals(), preferred_terminal(settings)
+    terminals, preferred = native_terminals(), preferred_terminal(settings)
     providers = {
         agent.id: provider
         for agent in all_agents()

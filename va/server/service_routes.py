@@ -1,7 +1,6 @@
 """The REST routes about the daemon itself."""
 
 import os
-import shutil
 from typing import Any
 
 import trio
@@ -9,6 +8,7 @@ from quart import Blueprint, Response, request
 
 from va import __version__
 from va.endpoint import SERVICE_NAME
+from va.executables import is_installed
 from va.paths import data_dir
 from va.registry import all_agents
 from va.server.asgi import offered_token
@@ -62,7 +62,7 @@ def blueprint(services: Services) -> Blueprint:
     @routes.get("/agents")
     async def agents() -> dict[str, Any]:
         settings = services.settings.current
-        path = (await services.login_environment.variables()).get("PATH")
+        path = (await services.login_environment.variables()).get("PATH", os.defpath)
 
         def describe() -> list[dict[str, Any]]:
             wanted = settings.enabled_agents
@@ -70,7 +70,7 @@ def blueprint(services: Services) -> Blueprint:
                 {
                     **agent.model_dump(include={"id", "name", "description"}),
                     "desktop_only": not agent.command,
-                    "installed": bool(agent.command and shutil.which(agent.command[0], path=path)),
+                    "installed": bool(agent.command) and is_installed(agent, settings, path),
                 }
                 for agent in all_agents()
                 if wanted is None or {agent.id, *agent.aliases} & set(wanted)

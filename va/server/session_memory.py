@@ -1,6 +1,5 @@
 """Remembers what is open, so that the daemon's next run can reopen it."""
 
-import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +10,7 @@ from va.errors import NotFound, VaError
 from va.launch.conversations.running import begun_by, shown_by_process
 from va.pty_runtime.session import Session
 from va.server import saved_sessions
+from va.server.bookkeeping import keep_books
 from va.server.messages import describe_session
 from va.server.saved_sessions import SavedSession
 from va.server.services import Services
@@ -21,8 +21,6 @@ _BATCH_SECONDS = 0.1
 _LOOK_SECONDS = 3.0
 # As the machine shuts down, HUP, KILL or TERM may reach the children before the daemon.
 _ENDED_FROM_OUTSIDE = (129, 137, 143)
-
-logger = logging.getLogger(__name__)
 
 
 class SessionMemory:
@@ -38,8 +36,7 @@ class SessionMemory:
 
     async def run(self) -> None:
         sessions = self._services.sessions
-        with trio.CancelScope(shield=True):
-            self._closed = await _contained(saved_sessions.load_closed) or []
+        self._closed = await keep_books(saved_sessions.load_closed) or []
         self._written = [], list(self._closed)
         self._loaded.set()
         try:
@@ -63,7 +60,7 @@ class SessionMemory:
                 }
                 state = list(self._open.values()), list(self._closed)
                 if state != self._written:
-                    await _contained(self._save, *state)
+                    await keep_books(self._save, *state)
 
     def _save(self, open_now: list[SavedSession], closed: list[SavedSession]) -> None:
         saved_sessions.save(open_now, closed)
@@ -143,7 +140,7 @@ async def follow_conversations(services: Services) -> None:
         if busy:
             await trio.sleep(_LOOK_SECONDS)
             for session in busy:
-                await _contained(_log_conversation, session)
+                await keep_books(_log_conversation, session)
         else:
             await sessions.changes.wait_value(seen.__ne__)
 
@@ -162,13 +159,3 @@ def _log_conversation(session: Session) -> None:
 def _is_finished(session: Session) -> bool:
     exit = session.exit.value
     return exit is not None and exit.code not in _ENDED_FROM_OUTSIDE
-
-
-async def _contained(job: Callable[..., Any], *args: object) -> Any:
-    """Run `job` in a thread. No failure of this bookkeeping may end the daemon."""
-    try:
-        return await trio.to_thread.run_sync(job, *args)
-    except (VaError, OSError) as error:
-        logger.warning("%s", error)
-    except Exception:
-        logger.exception("%s failed", job.__name__)

@@ -1,22 +1,18 @@
 """Starts a session from a request. Its bridge key and overlay files last as long as it does."""
 
-import logging
 import os
 import time
-from collections.abc import Callable
 from dataclasses import replace
 
 import trio
 
 from va import launch_log
-from va.errors import VaError
 from va.providers.profile import DIRECT
 from va.pty_runtime.session import Session
 from va.registry import find_agent
+from va.server.bookkeeping import keep_books
 from va.server.services import Services
 from va.server.session_plan import SHELL_TOOL, PlannedSession, SessionRequest, plan_session
-
-logger = logging.getLogger(__name__)
 
 
 async def start_session(
@@ -35,7 +31,7 @@ async def start_session(
     try:
         session = await services.sessions.create(replace(spec, awaits_viewer=awaits_viewer))
         if spec.tool != SHELL_TOOL:
-            await _without_fail(_log_start, session.id, spec, started)
+            await keep_books(_log_start, session.id, spec, started)
         return session
     finally:
         if spec.tool != SHELL_TOOL:
@@ -62,14 +58,6 @@ async def _clean_up_after(session: Session | None, spec: PlannedSession) -> None
             await session.gone.wait()
     finally:  # the daemon's stop ends the session too
         if spec.prep is not None:
-            await _without_fail(spec.prep.release)
+            await keep_books(spec.prep.release)
         if session is not None:
-            await _without_fail(lambda: launch_log.record(session.id, ended=time.time()))
-
-
-async def _without_fail(job: Callable[..., None], *args: object) -> None:
-    with trio.CancelScope(shield=True):
-        try:
-            await trio.to_thread.run_sync(job, *args)
-        except VaError as error:
-            logger.warning("%s", error)
+            await keep_books(lambda: launch_log.record(session.id, ended=time.time()))

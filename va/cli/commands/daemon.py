@@ -5,11 +5,12 @@ import os
 import sys
 from urllib.parse import urlsplit
 
+from va.cli.browser import open_browser
 from va.cli.invocation import Invocation
 from va.cli.parsing import Commands
 from va.endpoint import local_url
 from va.errors import DaemonDown, VaError
-from va.paths import log_path, user_path
+from va.paths import DATA_DIR_VARIABLE, log_path, user_path
 
 _STOP_SECONDS = 10
 
@@ -36,7 +37,7 @@ def _port(text: str) -> int:
 
 def serve(invocation: Invocation) -> None:
     if invocation.args.data_dir:
-        os.environ["VIBEAROUND_DATA_DIR"] = str(user_path(invocation.args.data_dir))
+        os.environ[DATA_DIR_VARIABLE] = str(user_path(invocation.args.data_dir))
     from va.nursery_tree import run_daemon
 
     def announce(port: int) -> None:
@@ -65,7 +66,7 @@ def open_page(invocation: Invocation) -> None:
         lead = f"{_qr_code(url)}Scan this to sign in. It works once"
         invocation.done(f"{lead}:\n{url}", {"url": url})
         return
-    opened = not invocation.args.no_browser and _open_browser(link())
+    opened = not invocation.args.no_browser and open_browser(link())
     url = link()  # printed even so: a browser that starts does not always show up
     lead = "Opened va. To sign in another browser" if opened else "To open va"
     invocation.done(f"{lead}, use this link, which works once:\n{url}", {"url": url})
@@ -95,30 +96,6 @@ def _qr_code(url: str) -> str:
     # The blocks are the light modules, so a terminal's own colours could turn the code negative.
     row = "\x1b[97;40m{}\x1b[m\n" if sys.stdout.isatty() else "{}\n"
     return "".join(map(row.format, drawing.getvalue().splitlines()))
-
-
-def _open_browser(url: str) -> bool:
-    import subprocess
-
-    # Without a display, Python would start a text browser in this terminal.
-    if sys.platform == "linux" and not any(
-        map(os.environ.get, ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY"))
-    ):
-        return False
-    # In a process of its own, since some browsers hold their caller until they close.
-    script = "import sys, webbrowser; sys.exit(not webbrowser.open(sys.argv[1]))"
-    quiet = subprocess.DEVNULL
-    opener = subprocess.Popen(
-        [sys.executable, "-P", "-c", script, url],
-        stdin=quiet,
-        stdout=quiet,
-        stderr=quiet,
-        start_new_session=True,
-    )
-    try:
-        return opener.wait(timeout=2) == 0
-    except subprocess.TimeoutExpired:
-        return True
 
 
 def stop(invocation: Invocation) -> int:

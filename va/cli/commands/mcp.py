@@ -5,6 +5,7 @@ import sys
 
 from va.cli.invocation import Invocation
 from va.cli.parsing import Commands
+from va.paths import DATA_DIR_VARIABLE
 
 
 def register(commands: Commands) -> None:
@@ -21,5 +22,5 @@ def _relay(invocation: Invocation) -> None:
 
     args = invocation.args
     if args.data_dir:
-        os.environ["VIBEAROUND_DATA_DIR"] = args.data_dir
+        os.environ[DATA_DIR_VARIABLE] = args.data_dir
     Relay(Caller.of_this_process(args.installed_for), sys.stdout.buffer).run(sys.stdin.buffer)

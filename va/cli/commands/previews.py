@@ -3,7 +3,7 @@
 import time
 from urllib.parse import quote
 
-from va.cli.commands.daemon import _open_browser
+from va.cli.browser import open_browser
 from va.cli.invocation import Invocation, printable, table
 from va.cli.parsing import Commands
 from va.errors import VaError
@@ -43,7 +43,7 @@ def open_preview(invocation: Invocation) -> None:
     def link() -> str:
         return str(invocation.endpoint.request("POST", _route(invocation, "/open"))["url"])
 
-    opened = not invocation.args.no_browser and _open_browser(link())
+    opened = not invocation.args.no_browser and open_browser(link())
     url = link()
     lead = "Opened it. For another browser" if opened else "To open it"
     invocation.done(f"{lead}, use this link, which works once:\n{url}", {"url": url})
