@@ -82,7 +82,6 @@ class ModelConfig(Section):
     id: Line
     label: Line = ""
     enabled: bool = True
-    custom: bool = False
     context_window: int | None = Field(default=None, gt=0)
     capabilities: Capabilities = Field(default_factory=Capabilities)
 
