@@ -21,12 +21,12 @@ from va.files import private_directory
 from va.paths import data_dir
 from va.registry import Agent
 from va.schema import Schema
+from va.wire import DIRECT
 
 if TYPE_CHECKING:
     from va.launch.conversations.conversation import Conversation
 
 VERSION = 1
-DIRECT = "direct"
 _READ_BYTES = 8 * 1024 * 1024  # the newest 25,000 launches or so
 _STARTING_SECONDS = 120
 _SETTLED_SECONDS = 60  # a new folder is empty for a moment too

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 SUBPROTOCOL = "va.v2"
 SESSION_VARIABLE = "VIBEAROUND_SESSION_ID"
+SHELL_TOOL = "generic"  # the tool of a session that runs no agent
+DIRECT = "direct"  # the profile id that means "the agent's own account"
 
 ACK_BYTES = 16 * 1024
 ACK_SECONDS = 0.05

@@ -6,6 +6,7 @@ import time
 
 from va import caller
 from va.files import private_directory, write_atomic
+from va.wire import DIRECT
 from va_launch_bin.plan import Plan
 
 
@@ -33,7 +34,7 @@ def logged(plan: Plan) -> Plan:
         id=launch_id,
         agent=agent.id,
         workspace=str(plan.workspace),
-        profile_id=profile_id or launch_log.DIRECT,
+        profile_id=profile_id or DIRECT,
         started=time.time(),
         in_daemon=False,
         homes=launch_log.homes_in(os.environ | plan.env, agent),

@@ -5,13 +5,14 @@ import shlex
 import sys
 from pathlib import Path
 
+from va.text import printable
 from va_launch_bin.plan import Plan
 from va_launch_bin.redaction import Redactor
 
 
 def warn(plan: Plan) -> None:
     for warning in plan.warnings:
-        print(f"va-launch: warning: {_printable(warning)}", file=sys.stderr, flush=True)
+        print(f"va-launch: warning: {printable(warning)}", file=sys.stderr, flush=True)
 
 
 def report(plan: Plan, script: Path | None, *, as_json: bool) -> None:
@@ -54,8 +55,4 @@ def report(plan: Plan, script: Path | None, *, as_json: bool) -> None:
     else:
         lines += [f"env: {name}={value}" for name, value in hide.env(plan.env).items()]
         lines += [f"cleanup: {path}" for path in plan.cleanup_paths]
-    print("\n".join(map(_printable, lines)), flush=True)
-
-
-def _printable(text: str) -> str:
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    print("\n".join(map(printable, lines)), flush=True)

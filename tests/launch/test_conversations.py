@@ -219,6 +219,7 @@ def test_a_native_launch_resumes_where_it_ran_on_its_provider(project, home, dae
     by_hand = Sample("claude", project)
     assert "VIBEAROUND_PROFILE_ID" not in launch("--resume", by_hand.id)["env"]
     by_hand.path.unlink()
+    assert "VIBEAROUND_PROFILE_ID" not in launch("--resume", by_hand.id)["env"]
 
     va("profile", "remove", "p")
     assert "'p', which is gone" in va("launch", "claude", "--resume", sample.id).stderr

@@ -45,6 +45,14 @@ def branches(project):
     return git(project, "branch", "--format=%(refname:short)", "--list", "va/*").split()
 
 
+def test_the_users_preferences_are_not_for_subagents(parent, daemon, home):
+    preferences = {"profile_id": "gone", "launch_args": {"terminal": ["--continue"]}}
+    daemon.configure(launcher={"agents": {"claude": preferences}})
+    (subagent,) = parent.initialize_subagents(agents=wanted("one"))["agents"]
+    daemon.wait_for_text(subagent["session_id"], "ready")
+    assert "--continue" not in (home / subagent["session_id"]).read_text().split("\0")
+
+
 def test_reports_crashes_and_prompts_reach_the_parent(parent, daemon, project):
     turn = parent.initialize_subagents(agents=wanted("Fix the API!", "crash", "stuck"), cwd="src")
     good, crash, stuck = turn["agents"]

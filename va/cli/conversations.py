@@ -8,9 +8,11 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from va.cli.invocation import Invocation, printable, table
+from va.cli.invocation import Invocation, table
 from va.errors import VaError
 from va.paths import user_path
+from va.text import printable
+from va.wire import DIRECT
 
 
 def register(add_form: Callable[[str, str], argparse.ArgumentParser]) -> None:
@@ -97,7 +99,6 @@ def _path(invocation: Invocation, text: str) -> str:
 def default_to_origin(args: argparse.Namespace, agent_id: str) -> None:
     """For `--resume`: fill in the workspace and the provider that the conversation had."""
     from va.launch.conversations.listing import origin_of
-    from va.providers.profile import DIRECT
     from va.registry import find_agent
 
     chosen = vars(args).get("provider")

@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from va.endpoint import Endpoint
+from va.text import printable
 
 
 class Invocation:
@@ -36,11 +37,6 @@ class Invocation:
     def done(self, message: str, response: object = None) -> None:
         """Report an action."""
         self.show({"ok": True, "message": message, "response": response}, message)
-
-
-def printable(value: object) -> str:
-    """`value` with control characters spelled out, so that it cannot drive the terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(value))
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 from va.cli.invocation import Invocation
 from va.errors import VaError
 from va.paths import data_dir
+from va.wire import DIRECT
 
 _OVERRIDE = "VIBEAROUND_VA_LAUNCH_BIN"
 
@@ -20,7 +21,7 @@ def output_flags(invocation: Invocation) -> list[str]:
 
 def direct(profile: dict[str, Any]) -> dict[str, Any]:
     """`profile`, marked as using the agent's own account."""
-    return {"profileId": "direct", "windowLabel": profile["agent"]} | profile
+    return {"profileId": DIRECT, "windowLabel": profile["agent"]} | profile
 
 
 def become(args: list[str]) -> int:

@@ -21,9 +21,9 @@ from va.launch_profile import (
     save_profile,
 )
 from va.paths import DATA_DIR_VARIABLE, data_dir, user_path
-from va.providers.profile import DIRECT
 from va.registry import Agent, find_agent
 from va.settings import load_settings
+from va.wire import DIRECT
 
 
 def launch(invocation: Invocation, fields: dict[str, Any]) -> int:

@@ -5,9 +5,10 @@ import sys
 from typing import Any
 
 from va.cli.addressing import SHORT_ID, label
-from va.cli.invocation import Invocation, printable, table
+from va.cli.invocation import Invocation, table
 from va.cli.parsing import Commands
 from va.errors import NotFound
+from va.text import printable
 
 
 def register(session: Commands) -> None:

@@ -7,9 +7,10 @@ import sys
 import time
 
 from va.cli.addressing import add_session_argument, describe_status, find_session
-from va.cli.invocation import Invocation, printable
+from va.cli.invocation import Invocation
 from va.cli.parsing import Commands
 from va.errors import VaError
+from va.text import printable
 
 TIMED_OUT = 124  # as timeout(1) has it
 _SEND_BYTES = 1024 * 1024

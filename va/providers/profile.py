@@ -8,10 +8,10 @@ from pydantic import AfterValidator, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
 from va.settings import Section
+from va.wire import DIRECT
 
 ApiType = Literal["anthropic", "openai-chat", "openai-responses", "gemini"]
 API_TYPES: tuple[ApiType, ...] = get_args(ApiType)
-DIRECT = "direct"  # the profile id that means "the agent's own account"
 
 
 def is_profile_id(text: str) -> bool:

@@ -18,7 +18,6 @@ from va.files import parse_json, private_directory
 from va.launch.prep import prepare
 from va.launch_preferences import preferred_args, preferred_provider, preferred_terminal
 from va.paths import DATA_DIR_VARIABLE, data_dir, existing_directory
-from va.providers.profile import DIRECT
 from va.providers.store import load_profile
 from va.registry import all_agents, find_agent
 from va.schema import Schema
@@ -26,6 +25,7 @@ from va.server.rest import request_body
 from va.server.services import Services
 from va.server.session_plan import Text
 from va.settings import Settings
+from va.wire import DIRECT
 from va.workspaces import builtin_workspace
 from va_launch_bin.redaction import Redactor
 from va_launch_bin.terminals import native_terminals

@@ -14,7 +14,8 @@ from va.launch.conversations.formats import Env
 from va.launch.conversations.running import begun_by
 from va.registry import find_agent
 from va.schema import Schema
-from va.server.session_plan import SHELL_TOOL, PlannedSession, SessionRequest
+from va.server.session_plan import PlannedSession, SessionRequest
+from va.wire import SHELL_TOOL
 from va_launch_bin.redaction import Redactor
 
 MOST_EARLIER = 100

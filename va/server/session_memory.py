@@ -14,8 +14,9 @@ from va.server.bookkeeping import keep_books
 from va.server.messages import describe_session
 from va.server.saved_sessions import SavedSession
 from va.server.services import Services
-from va.server.session_plan import SHELL_TOOL, PlannedSession, SessionRequest
+from va.server.session_plan import PlannedSession, SessionRequest
 from va.server.session_start import start_session
+from va.wire import SHELL_TOOL
 
 _BATCH_SECONDS = 0.1
 _LOOK_SECONDS = 3.0

@@ -19,7 +19,6 @@ from va.launch.conversations.listing import origin_of
 from va.launch.prep import Prep, prepare
 from va.launch_preferences import preferred_args, preferred_provider
 from va.paths import existing_directory
-from va.providers.profile import DIRECT
 from va.pty_runtime import tmux
 from va.pty_runtime.environment import child_environment, login_shell
 from va.pty_runtime.pty import Command
@@ -29,10 +28,8 @@ from va.registry import Agent, find_agent
 from va.schema import Schema
 from va.server.messages import Cols, Rows
 from va.settings import Settings
-from va.wire import DEFAULT_SIZE, Size
+from va.wire import DEFAULT_SIZE, DIRECT, SHELL_TOOL, Size
 from va.workspaces import builtin_workspace, default_workspace
-
-SHELL_TOOL = "generic"
 
 logger = logging.getLogger(__name__)
 

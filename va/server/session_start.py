@@ -7,12 +7,12 @@ from dataclasses import replace
 import trio
 
 from va import launch_log
-from va.providers.profile import DIRECT
 from va.pty_runtime.session import Session
 from va.registry import find_agent
 from va.server.bookkeeping import keep_books
 from va.server.services import Services
-from va.server.session_plan import SHELL_TOOL, PlannedSession, SessionRequest, plan_session
+from va.server.session_plan import PlannedSession, SessionRequest, plan_session
+from va.wire import DIRECT, SHELL_TOOL
 
 
 async def start_session(

@@ -2,7 +2,6 @@
 
 from quart import Blueprint
 
-from va.providers.profile import DIRECT
 from va.pty_runtime.session import Session
 from va.server.feature import Feature
 from va.server.services import Services
@@ -12,6 +11,7 @@ from va.subagents.subagent import Launch
 from va.subagents.supervisor import Supervisor
 from va.tools.subagents import SubagentTools
 from va.tools.tool import tool
+from va.wire import DIRECT
 
 
 def mount(services: Services) -> Feature:

@@ -15,9 +15,9 @@ from va.cli.attach import console
 from va.cli.attach.detach_key import DetachKey
 from va.cli.attach.display import Display
 from va.cli.attach.nesting import enclosing_session
-from va.cli.invocation import printable
 from va.cli.viewer_link import ViewerLink, open_viewer, run_client
 from va.endpoint import Endpoint
+from va.text import printable
 from va.wire import Size
 
 _REST_OF_KEY_SECONDS = 0.05

@@ -4,10 +4,10 @@ import time
 from typing import Any
 from urllib.parse import urlencode
 
+from va.cli.addressing import SHORT_ID
 from va.cli.invocation import Invocation, table
 from va.cli.parsing import Commands
 
-_SHORT_ID = 8
 _LOG_HEADER = (
     *("TIME", "LAUNCH", "AGENT", "PROFILE", "MODEL", "STATUS"),
     *("FIRST", "TOTAL", "IN", "CACHED", "OUT"),
@@ -38,7 +38,7 @@ def _log_row(entry: dict[str, Any]) -> list[object]:
     action = "" if entry["action"] == "generate" else f" ({entry['action']})"
     return [
         _local_time(entry["started_at"]),
-        entry["launch_id"] and entry["launch_id"][:_SHORT_ID],
+        entry["launch_id"] and entry["launch_id"][:SHORT_ID],
         entry["agent"],
         entry["profile"],
         (entry["upstream_model"] or "-") + action,
@@ -53,7 +53,7 @@ def show_keys(call: Invocation) -> None:
 
     launches = list_launches()
     rows = [
-        (each.launch_id[:_SHORT_ID], each.agent, each.profile_id, _local_time(each.created_at))
+        (each.launch_id[:SHORT_ID], each.agent, each.profile_id, _local_time(each.created_at))
         for each in launches
     ]
     text = table(("LAUNCH", "AGENT", "PROFILE", "CREATED"), rows) if rows else "No bridge keys."

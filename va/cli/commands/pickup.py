@@ -6,9 +6,10 @@ import sys
 from typing import Any
 
 from va.cli.addressing import label
-from va.cli.invocation import Invocation, printable
+from va.cli.invocation import Invocation
 from va.cli.parsing import Commands
 from va.errors import VaError
+from va.text import printable
 
 
 def register(commands: Commands) -> None:

@@ -4,9 +4,10 @@ import time
 from urllib.parse import quote
 
 from va.cli.browser import open_browser
-from va.cli.invocation import Invocation, printable, table
+from va.cli.invocation import Invocation, table
 from va.cli.parsing import Commands
 from va.errors import VaError
+from va.text import printable
 
 _MOST_MINUTES = 24 * 60
 

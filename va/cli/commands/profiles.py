@@ -6,9 +6,10 @@ import sys
 from typing import Any
 from urllib.parse import quote
 
-from va.cli.invocation import Invocation, printable, table
+from va.cli.invocation import Invocation, table
 from va.cli.parsing import Commands
 from va.errors import Conflict, VaError
+from va.text import printable
 
 
 def register(commands: Commands) -> None:

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from va import __version__
-from va.cli.invocation import Invocation, printable, table
+from va.cli.invocation import Invocation, table
 from va.cli.parsing import Commands
 from va.endpoint import SERVICE_NAME, chosen_auth_path
 from va.errors import DaemonDown, VaError
 from va.paths import log_path
+from va.text import printable
 
 
 def register(commands: Commands) -> None:
@@ -116,9 +117,10 @@ def doctor(invocation: Invocation) -> None:
 def auth_status(invocation: Invocation) -> None:
     path = chosen_auth_path(getattr(invocation.args, "auth_file", None))
     try:
-        base_url, token = invocation.endpoint
+        endpoint = invocation.endpoint
     except DaemonDown:
-        base_url = token = None
+        endpoint = None
+    base_url, token = endpoint or (None, None)
     check = _attempt(lambda: _check_token(invocation))
     reply = {"base_url": base_url, "auth_file": str(path), "has_token": token is not None, **check}
     shown = {"daemon": base_url, "auth file": path, "token": check["detail"]}

@@ -7,11 +7,12 @@ from typing import Any
 
 from va.cli import restore, scripting
 from va.cli.addressing import SHORT_ID, add_session_argument, describe_status, find_session, label
-from va.cli.invocation import Invocation, printable, table
+from va.cli.invocation import Invocation, table
 from va.cli.parsing import Commands
 from va.errors import VaError
 from va.paths import user_path
-from va.wire import DEFAULT_SIZE
+from va.text import printable
+from va.wire import DEFAULT_SIZE, SHELL_TOOL
 
 
 def register(commands: Commands) -> None:
@@ -76,7 +77,7 @@ def _state(session: dict[str, Any]) -> str:
 def _running(session: dict[str, Any]) -> str:
     if session.get("tmux_session"):
         return f"tmux:{session['tmux_session']}"
-    if session["tool"] == "generic":
+    if session["tool"] == SHELL_TOOL:
         return str(os.path.basename(session.get("program", "shell")))
     return str(session["tool"])
 
@@ -101,7 +102,7 @@ def _request(args: argparse.Namespace, *, local: bool) -> dict[str, Any]:
         raise VaError(f"two tools were given: {args.tool_name!r} and {args.tool!r}")
     tool = args.tool or args.tool_name
     if not (tool or args.rest or args.profile or args.target):
-        tool = "generic"
+        tool = SHELL_TOOL
     rest = "args" if tool or args.target else "command"
     size = DEFAULT_SIZE
     if args.attach:

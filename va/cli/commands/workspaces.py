@@ -2,9 +2,10 @@
 
 import functools
 
-from va.cli.invocation import Invocation, printable, table
+from va.cli.invocation import Invocation, table
 from va.cli.parsing import Commands
 from va.paths import user_path
+from va.text import printable
 
 # Each action's request, summary and report.
 _ACTIONS = {

@@ -14,10 +14,10 @@ from va.launch.conversations.formats import Env
 from va.launch_log import Log, read_log
 from va.launch_profile import Text
 from va.paths import user_path
-from va.providers.profile import DIRECT
 from va.providers.store import profile_exists
 from va.registry import Agent, find_agent
 from va.schema import Schema
+from va.wire import DIRECT
 
 MOST_LISTED = 100
 
