@@ -128,7 +128,7 @@ def usage(daemon):
     }
 
 
-def soak(daemon, xterm, sessions, seed):
+def soak(daemon, xterm, sessions, seed, spare_megabytes=25):
     """Returns the daemon's usage before and after, and how many viewers were checked."""
     rng, results = random.Random(seed), []
 
@@ -148,7 +148,7 @@ def soak(daemon, xterm, sessions, seed):
 
     def is_back():
         now = usage(daemon)
-        slack = {"MB": 25}  # allocators keep some of what they are given back
+        slack = {"MB": spare_megabytes}  # allocators keep some of what they are given back
         return all(now[key] <= before[key] + slack.get(key, 0) for key in now) and now
 
     return before, eventually(is_back, lambda: (before, usage(daemon)), timeout=45), len(results)
@@ -158,10 +158,13 @@ def main():
     sessions, seed = [*map(int, sys.argv[1:3]), *(200, 0)[len(sys.argv) - 1 :]]
     with contextlib.ExitStack() as stack:
         xterm = stack.enter_context(headless_xterm(Path(stack.enter_context(scratch_home()))))
-        before, after, checked = soak(stack.enter_context(running_daemon()), xterm, sessions, seed)
-    print(f"{sessions} sessions, {2 * sessions} viewers, {checked} of them checked to the end")
-    for key in before:
-        print(f"  {key:12}{before[key]:6} before{after[key]:6} after")
+        daemon = stack.enter_context(running_daemon())
+        # The first round grows the allocators' pools. A leak would show in the second as well.
+        for round_seed, spare_megabytes in [(seed, 50), (seed + 1, 5)]:
+            before, after, checked = soak(daemon, xterm, sessions, round_seed, spare_megabytes)
+            print(f"{sessions} sessions, {2 * sessions} viewers, {checked} checked to the end")
+            for key in before:
+                print(f"  {key:12}{before[key]:6} before{after[key]:6} after")
 
 
 if __name__ == "__main__":

@@ -15,6 +15,8 @@ ROUNDS = 5
 LOG_BYTES = 32 << 20
 PEER = "ttyd over tmux"
 READY = "stty -echo; echo READY; read go; "
+# Said again each second, since the interrupt's own flush can take the first with it.
+STOPPABLE = "trap 'while echo STOPPED; do sleep 1; done' INT; "
 ECHO = "stty raw -echo; echo READY; exec cat"
 
 
@@ -102,7 +104,7 @@ def interrupt(daemon, tmux, peers):
     log = write_log(Path.home() / "log", LOG_BYTES)
 
     def measure(peer):
-        script = f"trap 'echo STOPPED; read stay' INT; {READY}while :; do cat {log}; done"
+        script = f"{STOPPABLE}{READY}while :; do cat {log}; done"
         with peer(script) as terminal:
             terminal.until(b"READY")
             terminal.type(b"\n")

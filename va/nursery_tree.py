@@ -20,6 +20,7 @@ import trio
 from va import __version__
 from va.daemon_files import logging_to_file, sole_daemon
 from va.files import write_json
+from va.memory import release_when_quiet
 from va.pty_runtime.environment import LoginEnvironment
 from va.pty_runtime.manager import SessionManager
 from va.pty_runtime.pty import back_end
@@ -74,6 +75,7 @@ async def _daemon(
             )
             sessions = SessionManager(nursery, back_end(watchdog))
             nursery.start_soon(sessions.load_screen_model)  # ahead of the first session
+            nursery.start_soon(release_when_quiet, sessions.changes)
             services = Services(port, settings, credentials, sessions, login, nursery, stop)
             nursery.start_soon(listener.serve, sock, create_app(services), settings)
             gc.freeze()  # a full collection over the imports would show as a late echo

@@ -118,7 +118,8 @@ class Session:
 
     async def _read(self, pty: Pty) -> None:
         while True:
-            if data := await pty.receive(await self.output.wait_for_room()):
+            room = await self.output.wait_for_room()
+            if data := await pty.receive(self._traffic.read_size(room)):
                 if answers := await self.output.publish(data):
                     self._answers.offer(answers)
                 self.activity.note_output(self.output.screen.signals)

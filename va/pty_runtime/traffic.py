@@ -9,6 +9,7 @@ import math
 import trio
 
 _FLOOD_READ_BYTES = 8 * 1024
+_SHARED_READ_BYTES = 64 * 1024
 _SHARED_SECONDS = 0.1
 _MOST_TURNS = 24
 
@@ -18,6 +19,9 @@ class Traffic:
         self._last_source: object = None
         self._shared_until = -math.inf
         self._line = trio.StrictFIFOLock()
+
+    def read_size(self, room: int) -> int:
+        return min(room, _SHARED_READ_BYTES) if trio.current_time() < self._shared_until else room
 
     async def after_read(self, source: object, count: int) -> None:
         now = trio.current_time()

@@ -9,7 +9,7 @@ from va.pty_runtime.screen import Drawing
 from va.pty_runtime.wakeup import Wakeup
 from va.wire import Size
 
-FRAME_BYTES = 64 * 1024
+FRAME_BYTES = 128 * 1024
 STALL_SECONDS = 2.0
 # A viewer's window is what it parses in this time, so that Ctrl-C waits for about as long.
 _WINDOW_SECONDS = 0.05
