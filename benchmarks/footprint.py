@@ -15,7 +15,7 @@ from benchmarks.peers import COLS, ROWS, open_peers, scratch_home
 from benchmarks.terminals import echo_times, medians, report, write_log
 from tests.support.daemon import VA, running_daemon
 
-SETTLE_SECONDS = 6  # until histories are compressed and sessions count as waiting
+SETTLE_SECONDS = 10  # until histories are compressed and spare memory is given back
 
 
 def milliseconds(action):

@@ -10,7 +10,6 @@ from typing import Any
 
 import filelock
 
-from va.endpoint import auth_path
 from va.errors import Conflict, VaError
 from va.files import locked, private_directory
 from va.paths import data_dir, log_path
@@ -32,10 +31,7 @@ def sole_daemon() -> Iterator[None]:
     except OSError as error:
         raise VaError(f"cannot lock {path}: {error.strerror}") from None
     with held:
-        try:
-            yield
-        finally:
-            auth_path().unlink(missing_ok=True)
+        yield
 
 
 def wait_for_daemon_exit(timeout: float) -> None:

@@ -19,6 +19,7 @@ import trio
 
 from va import __version__
 from va.daemon_files import logging_to_file, sole_daemon
+from va.endpoint import auth_path
 from va.files import write_json
 from va.memory import release_when_quiet
 from va.pty_runtime.environment import LoginEnvironment
@@ -52,6 +53,8 @@ def run_daemon(port: int | None, on_ready: Callable[[int], None]) -> None:
         except BaseException:
             logger.exception("the daemon failed")
             raise
+        finally:
+            auth_path().unlink(missing_ok=True)
         logger.info("stopped")
 
 

@@ -61,6 +61,7 @@ def test_a_port_in_use_is_named(command, data_dir):
         port = taken.getsockname()[1]
         result = va(command, "--port", port)
     assert (result.returncode, f"port {port} is already in use" in result.stderr) == (2, True)
+    assert "stale" in (data_dir / "auth.json").read_text()  # it may be that other program's
 
 
 def test_stop_asks_at_a_terminal_while_sessions_run(daemon):

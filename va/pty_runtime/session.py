@@ -21,7 +21,7 @@ from va.pty_runtime.theme import DARK, Theme
 from va.pty_runtime.traffic import Traffic
 from va.pty_runtime.viewer import FRAME_BYTES, Viewer
 from va.pty_runtime.wakeup import Wakeup
-from va.wire import DEFAULT_SIZE, SESSION_VARIABLE, Size
+from va.wire import DEFAULT_SIZE, SESSION_VARIABLE, SHELL_TOOL, Size
 
 MAX_VIEWERS = 500
 # After the child's exit a background job may hold the terminal, or flood it, for ever.
@@ -37,7 +37,7 @@ logger = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class SessionSpec:
     command: Command
-    tool: str = "generic"
+    tool: str = SHELL_TOOL
     name: str | None = None
     size: Size = DEFAULT_SIZE
     theme: Theme = DARK
