@@ -7,6 +7,7 @@ import uuid
 from playwright.sync_api import expect
 
 from tests.support.launching import write_files
+from tests.support.providers import add_profile
 from tests.support.tool_calls import Agent
 
 
@@ -59,6 +60,34 @@ def test_a_handover_code_opens_the_conversation(claude, web, daemon, home):
     web.button("Pick up").click()
     web.wait_for("agent ready")
     assert session in claude.seen()["argv"]
+
+
+def test_a_handover_whose_profile_is_gone_takes_another(claude, web, daemon, home):
+    session = save_conversation(home, "Fix the login")
+    daemon.api("POST", "/workspaces", {"path": str(home / "site")})
+    add_profile("gone")
+    add_profile("other")
+    reply = Agent(daemon).prepare_handover(
+        cwd=home / "site", agent_kind="claude", session_id=session, profile_id="gone"
+    )
+    daemon.api("DELETE", "/model-profiles/gone")
+    web.open(daemon, screen="conversations").field("Handover code").fill(reply.splitlines()[0])
+    web.button("Pick up").click()
+    expect(web.page.get_by_role("alert")).to_contain_text("'gone'")
+    web.field("Provider").select_option("other")
+    web.button("Pick up").click()
+    web.wait_for("agent ready")
+    seen = claude.seen()
+    assert session in seen["argv"] and seen["env"]["VIBEAROUND_PROFILE_ID"] == "other"
+
+
+def test_a_closed_session_does_not_name_the_agents_own_account(claude, web, daemon):
+    daemon.api("POST", "/sessions", {"profile_id": "direct", "launch_target": "claude"})
+    daemon.restart()
+    web.open(daemon, screen="conversations")
+    row = web.page.get_by_role("region", name="Open when va stopped").get_by_role("listitem")
+    expect(row).to_contain_text("Claude Code")
+    expect(row).not_to_contain_text("direct")
 
 
 def test_one_click_restores_what_was_open(web, daemon, home, data_dir):

@@ -89,6 +89,30 @@ def test_the_drawer_leads_to_the_session_that_needs_me(phone, daemon):
     assert daemon.session(needy)["cols"] < 60
 
 
+def test_the_drawer_gives_way_to_a_new_session_and_to_a_new_address(phone, daemon):
+    phone.open(daemon, daemon.create("cat")).button("Sessions and screens").tap()
+    phone.button("New session").tap()
+    expect(phone.page.get_by_role("dialog")).to_be_visible()
+    expect(phone.tabs.first).to_be_hidden()
+    phone.button("Cancel").tap()
+    phone.button("Sessions and screens").tap()
+    expect(phone.tabs.first).to_be_visible()
+    phone.page.evaluate("location.hash = '#/previews'")
+    expect(phone.tabs.first).to_be_hidden()
+
+
+def test_the_key_bar_does_not_move_on_from_a_session_removed_elsewhere(phone, daemon):
+    other, doomed = KeyRecorder(daemon), daemon.create("cat")
+    phone.open(daemon, doomed)
+    daemon.api("DELETE", f"/sessions/{doomed}")
+    phone.shows("was removed elsewhere")
+    phone.wait_for("ready")
+    phone.button("Enter").tap()
+    phone.screen().tap()
+    phone.button("Tab").tap()
+    other.expect("\t")
+
+
 def test_a_tap_opens_a_link(phone, daemon):
     phone.page.add_init_script("window.opened = []; open = (url) => opened.push(url)")
     phone.open(daemon, daemon.sh("echo https://docs.test/a; cat")).wait_for("docs")

@@ -1,6 +1,7 @@
 """Sleep, network cuts and a daemon that has gone."""
 
 import contextlib
+import re
 import socket
 import socketserver
 import threading
@@ -67,6 +68,26 @@ def go_quiet(web, daemon, network):
     return keys
 
 
+def test_a_terminal_that_is_slow_to_connect_says_so(web, daemon):
+    stalled = []
+
+    def stall(route):
+        stalled.append(route)
+
+    web.page.route_web_socket(re.compile("session_id="), stall)
+    web.page.clock.install(time=0)
+    web.page.clock.pause_at(3600)
+    web.open(daemon, daemon.sh("echo ready; cat")).until(lambda: stalled)
+    web.page.clock.run_for(400)
+    expect(strip(web)).to_be_empty()
+    web.page.clock.run_for(200)
+    expect(strip(web)).to_have_text("Connecting…")
+    stalled[0].connect_to_server()
+    expect(strip(web)).to_be_empty()
+    web.page.clock.resume()
+    web.wait_for("ready")
+
+
 def test_after_a_cut_the_screen_is_exact_and_no_key_arrives_late(web, daemon, network):
     session = daemon.sh("seq 200; cat")
     web.open(daemon, session, base=network.url).wait_for("200")
@@ -107,6 +128,16 @@ def test_keys_typed_into_a_slow_connection_arrive_in_order(web, daemon, network)
     network.up.set()
     web.page.keyboard.type("def")
     keys.expect("abcdef")
+
+
+def test_the_list_and_the_terminal_both_answer_the_heartbeat(web, daemon):
+    received = web.record_frames("framereceived")
+    web.page.clock.install()
+    web.open(daemon, daemon.sh("echo ready; cat")).wait_for("ready")
+    web.page.clock.fast_forward(20_000)
+    web.until(lambda: received.count({"type": "pong"}) >= 2)
+    expect(web.tabs).to_have_count(1)
+    expect(web.page.locator(".connection")).to_have_text("Connected")
 
 
 def test_the_heartbeat_finds_a_silent_daemon(web, daemon, network):

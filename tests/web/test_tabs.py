@@ -3,8 +3,10 @@
 import re
 import subprocess
 
+import pytest
 from playwright.sync_api import expect
 
+from tests.support.browser import KeyRecorder
 from tests.support.daemon import eventually
 from tests.support.programs import require
 from tests.support.providers import add_profile
@@ -27,7 +29,11 @@ def test_a_new_shell_in_a_picked_directory(web, daemon, home):
 
     web.field("Directory").fill("CO")
     web.button("code").click()
+    web.field("Directory").fill("~/code/zz")
+    web.shows("No folder matches.")
+    web.field("Directory").fill("~/code/")
     web.button("it's 项目").click()
+    web.shows("No folders in here.")
     web.confirm("Start")
     web.wait_for("$")
     web.run('basename "$PWD"')
@@ -124,6 +130,56 @@ def test_kill_asks_first(web, daemon):
     expect(web.page.get_by_role("dialog")).to_have_count(0)
     web.run("still here")
     daemon.wait_for_text(session, "still here")
+
+
+@pytest.mark.parametrize("layout", ["tabs", "split"])
+def test_typing_never_moves_on_from_a_session_removed_elsewhere(web, daemon, layout):
+    other, doomed = KeyRecorder(daemon), KeyRecorder(daemon, name="doomed")
+    panes = [other.id, doomed.id] if layout == "split" else [doomed.id]
+    web.open(daemon, *panes).wait_for("ready", pane=len(panes) - 1)
+    web.screen(len(panes) - 1).click()
+    web.page.keyboard.type("echo ")
+    doomed.expect("echo ")
+    daemon.api("DELETE", f"/sessions/{doomed.id}")
+    web.shows("doomed was removed elsewhere")
+    web.wait_for("ready")
+    for key in ("Shift+Tab", "Tab"):
+        web.page.keyboard.press(key)
+        web.page.keyboard.type("rm -r work\n")
+
+    web.screen().click()
+    web.page.keyboard.type("meant")
+    other.expect("meant")
+    expect(web.page.get_by_text("was removed elsewhere")).to_have_count(0)
+
+
+def test_a_removal_beside_the_active_pane_leaves_the_focus_alone(web, daemon):
+    keys, doomed = KeyRecorder(daemon), daemon.create("cat")
+    web.open(daemon, keys.id, doomed).wait_for("ready")
+    web.page.keyboard.press("Control+Shift+F")
+    expect(web.page.locator(".find input:focus")).to_have_count(1)
+    daemon.api("DELETE", f"/sessions/{doomed}")
+    expect(web.tabs).to_have_count(1)
+    web.page.keyboard.type("sought")
+    expect(web.page.locator(".find input:focus")).to_have_value("sought")
+
+
+@pytest.mark.parametrize("layout", ["tabs", "split"])
+@pytest.mark.parametrize("state", ["running", "exited"])
+def test_the_successor_of_a_session_removed_here_has_the_keyboard(web, daemon, layout, state):
+    other = KeyRecorder(daemon)
+    doomed = daemon.create("cat" if state == "running" else "true", name="doomed")
+    web.open(daemon, doomed, *([other.id] if layout == "split" else []))
+    if state == "running":
+        web.choose("doomed", "Kill")
+        web.confirm("Kill")
+    else:
+        web.button("Remove").click()
+    expect(web.tabs).to_have_count(1)
+    web.wait_for("ready")
+    expect(web.screen().locator("textarea")).to_be_focused()
+    web.page.keyboard.type("next")
+    other.expect("next")
 
 
 def test_an_exited_tab_keeps_its_screen_and_restarts(web, daemon):

@@ -4,7 +4,7 @@ import { newShell } from "./app/actions";
 import { needsUser } from "./app/attention";
 import { frame } from "./app/frame";
 import { loadClosedSessions } from "./app/restore";
-import { addressOf, go, readAddress } from "./app/route";
+import { addressOf, drawerOpen, go, readAddress } from "./app/route";
 import { signedOut, signIn, TOKEN_KEY, ticketInAddress } from "./daemon/api";
 import { loadCatalog } from "./daemon/catalog";
 import { followSessions, sessions } from "./daemon/sessions";
@@ -75,6 +75,7 @@ addEventListener("unhandledrejection", (event) => {
   complain(event.reason);
 });
 addEventListener("hashchange", () => {
+  drawerOpen.set(false);
   if (ticketInAddress() || previewInAddress()) location.reload();
   else readAddress();
 });

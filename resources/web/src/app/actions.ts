@@ -19,6 +19,8 @@ import { activeId, addressOf, replacePane, route, show } from "./route";
 
 /** Sessions whose pane waits for their successor. */
 export const restarting = new Set<string>();
+/** Sessions that this page has asked to remove, until they leave the list. */
+export const removing = new Set<string>();
 
 export async function startSession(fields: object, { beside = false } = {}): Promise<void> {
   show((await createSession(fields)).session_id, { beside });
@@ -40,7 +42,16 @@ export function rename(session: Session): void {
 }
 
 export function kill(session: Session): unknown {
-  const remove = () => call("DELETE", `sessions/${session.session_id}`);
+  const id = session.session_id;
+  async function remove(): Promise<void> {
+    removing.add(id);
+    try {
+      await call("DELETE", `sessions/${id}`);
+    } catch (error) {
+      removing.delete(id);
+      throw error;
+    }
+  }
   if (session.status.type === "exited") return remove();
   const warning = "This ends the program and all that it started, and discards its screen.";
   return confirmFirst(`Kill ${sessionLabel(session)}?`, warning, "Kill", remove);

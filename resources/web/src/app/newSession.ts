@@ -9,6 +9,7 @@ import { h } from "../ui/dom";
 import { type Choice, field, newId, offer, radios, submitButton, textInput } from "../ui/forms";
 import { offerProviders } from "../ui/providerSelect";
 import { startSession } from "./actions";
+import { drawerOpen } from "./route";
 
 const KINDS: Choice[] = [
   ["shell", "Shell"],
@@ -61,6 +62,7 @@ export async function openNewSession(): Promise<void> {
       name: name.value.trim() || undefined,
     });
   choose(kind);
+  drawerOpen.set(false);
   formDialog(
     "New session",
     submitButton("Start"),

@@ -7,11 +7,14 @@ import { findBar } from "../terminal/findBar";
 import { TerminalView } from "../terminal/view";
 import { button, type Child, fill, h, iconButton, setText } from "../ui/dom";
 import { openMenu } from "../ui/menu";
+import { Value } from "../value";
 import { activityLabel, exitCause, sessionLabel, shortPath } from "../wording";
 import { kill, markSeen, restart, sessionMenu, split } from "./actions";
 import { drawerButton } from "./attention";
 import { activeId, show } from "./route";
 import { DRAG_TYPE } from "./tabs";
+
+const SLOW_CONNECT_MS = 500;
 
 export class Pane {
   readonly element = h("section", "pane");
@@ -20,6 +23,7 @@ export class Pane {
   private readonly id: string;
   private readonly lifetime = new AbortController();
   private readonly strip = h("div", { className: "strip", role: "status" });
+  private readonly isOverdue = new Value(false);
 
   constructor(session: Session, parent: HTMLElement, close: () => void) {
     this.id = session.session_id;
@@ -38,7 +42,9 @@ export class Pane {
     element.addEventListener("drop", (event) => this.splitWithDroppedTab(event), { capture: true });
     const { signal } = this.lifetime;
     const { link, keys, end } = view.stream;
-    for (const source of [link.state, keys, end]) source.watch(() => this.showState(), signal);
+    for (const source of [link.state, keys, end, this.isOverdue])
+      source.watch(() => this.showState(), signal);
+    setTimeout(() => this.isOverdue.set(true), SLOW_CONNECT_MS);
     theme.watch(() => this.tellTheme(), signal);
     addEventListener("focus", () => this.noticed(), { signal });
   }
@@ -160,6 +166,8 @@ export class Pane {
         `Reconnecting… ${lost}`,
         button("Retry now", () => link.connect()),
       );
+    } else if (link.state.value === "connecting") {
+      say("warning", this.isOverdue.value ? "Connecting…" : "");
     } else if (lost) {
       say(
         "warning",

@@ -11,7 +11,7 @@ export interface Route {
 
 export const TERMINALS = "s";
 export const route = new Value<Route>({ screen: TERMINALS, panes: [] });
-/** The session whose pane has the keyboard, or had it last. */
+/** The session whose pane has the keyboard, or had it last. None once it is removed elsewhere. */
 export const activeId = new Value<string | undefined>(undefined);
 /** On a narrow screen, the sidebar is a drawer. */
 export const drawerOpen = new Value(false);

@@ -1,9 +1,10 @@
 // The panes. One that leaves the screen stays attached but hidden, so coming back is instant.
 
-import { findSession, sessions } from "../daemon/sessions";
+import { findSession, type Session, sessions } from "../daemon/sessions";
 import { isTouch } from "../preferences";
-import { button, h } from "../ui/dom";
-import { newShell, restarting } from "./actions";
+import { button, fill, h } from "../ui/dom";
+import { sessionLabel } from "../wording";
+import { newShell, removing, restarting } from "./actions";
 import { drawerButton } from "./attention";
 import { keyBar } from "./keyBar";
 import { openNewSession } from "./newSession";
@@ -14,6 +15,16 @@ const MOST_KEPT = 8; // browsers allow 16 WebGL contexts
 
 const panes = new Map<string, Pane>(); // the least recently shown first
 const grid = h("div", "panes");
+// Takes the typing that was meant for a removed session. Tab would carry it on to another.
+const removalNotice = h("p", {
+  className: "strip warning removal",
+  role: "status",
+  tabIndex: -1,
+  onkeydown: (event) => {
+    if (event.key === "Tab") event.preventDefault();
+  },
+});
+let isClosingUnasked = false;
 
 export function activePane(): Pane | undefined {
   const id = activeId.value ?? "";
@@ -59,15 +70,34 @@ function focusActive(): void {
   if (!isTouch) pane?.view.terminal.focus();
 }
 
+/** The user may be in the middle of a command, so no pane takes over the keyboard or the key bar. */
+function closeUnasked(session: Session, successor?: string): void {
+  const id = session.session_id;
+  const active = activeId.value;
+  const hadFocus = panes.get(id)?.element.contains(document.activeElement);
+  if (id === active && activePane()) {
+    const advice = "Pick a terminal to go on typing.";
+    fill(removalNotice, `${sessionLabel(session)} was removed elsewhere. ${advice}`);
+  }
+  isClosingUnasked = true;
+  closeView(id, successor);
+  activeId.set(id === active ? undefined : active);
+  isClosingUnasked = false;
+  if (hadFocus) removalNotice.focus();
+}
+
 function followRemovals(signal: AbortSignal): void {
-  let before: string[] = [];
+  let before: Session[] = [];
   sessions.watch((list) => {
     const ids = list.map((session) => session.session_id);
     const earlier = before;
-    before = ids;
-    earlier.forEach((id, index) => {
+    before = list;
+    earlier.forEach((session, index) => {
+      const id = session.session_id;
       if (ids.includes(id) || restarting.has(id)) return;
-      closeView(id, route.value.panes.length > 1 ? undefined : (ids[index] ?? ids.at(-1)));
+      const successor = route.value.panes.length > 1 ? undefined : (ids[index] ?? ids.at(-1));
+      if (removing.delete(id)) closeView(id, successor);
+      else closeUnasked(session, successor);
     });
     if (route.value.panes.some((id) => ids.includes(id) && !panes.has(id))) {
       layOut();
@@ -85,7 +115,8 @@ export function workbench(signal: AbortSignal): HTMLElement {
   const message = h("div", "empty", heading, advice, h("div", "actions", ...buttons));
   const vacancy = h("div", "vacancy", h("header", "bar", drawerButton(signal)), message);
   const keys = keyBar(() => activePane()?.view, signal);
-  const element = h("div", "workbench", h("h1", "unseen", "Terminals"), grid, vacancy, keys);
+  const title = h("h1", "unseen", "Terminals");
+  const element = h("div", "workbench", title, removalNotice, grid, vacancy, keys);
 
   route.watch((now) => {
     element.hidden = now.screen !== TERMINALS;
@@ -94,9 +125,12 @@ export function workbench(signal: AbortSignal): HTMLElement {
     advice.textContent = "Pick a session from the list, or start a new one.";
     for (const id of panes.keys()) if (!findSession(id) && !now.panes.includes(id)) forget(id);
     layOut();
+    if (isClosingUnasked) return;
+    fill(removalNotice);
     focusActive();
   }, signal);
   activeId.watch((active) => {
+    if (!isClosingUnasked) fill(removalNotice);
     for (const [id, pane] of panes) pane.element.classList.toggle("inactive", id !== active);
   }, signal);
   followRemovals(signal);

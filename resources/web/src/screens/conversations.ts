@@ -11,7 +11,7 @@ import { formDialog } from "../ui/dialogs";
 import { button, fill, h, iconButton } from "../ui/dom";
 import { field, form, submitButton, textInput } from "../ui/forms";
 import { openMenu } from "../ui/menu";
-import { offerProviders } from "../ui/providerSelect";
+import { offerAllProviders, offerProviders } from "../ui/providerSelect";
 import { causeOf, fromNow, shortPath } from "../wording";
 import { launchNatively, TAB, terminalSelect } from "./launch";
 import { card, fillRows, row } from "./parts";
@@ -30,6 +30,9 @@ interface Conversation {
   terminal_session_id: string | null;
 }
 
+const formerProvider = () => h("option", { value: "", selected: true }, "The one that it ran on");
+const profileDetail = (id: string | null) => id !== DIRECT && id;
+
 /** With no provider, the daemon picks the one that it ran on. */
 function resume(conversation: Conversation, terminal: string, provider?: string): Promise<void> {
   const { agent_id: agent, session_id: id, workspace } = conversation;
@@ -41,7 +44,7 @@ function resume(conversation: Conversation, terminal: string, provider?: string)
 function openResumeDialog(conversation: Conversation): void {
   const [provider, terminal] = [h("select"), terminalSelect()];
   offerProviders(provider, conversation.agent_id);
-  provider.prepend(h("option", { value: "", selected: true }, "The one that it ran on"));
+  provider.prepend(formerProvider());
   terminal.selectedIndex = 1;
   formDialog(
     `Resume ${conversation.title}`,
@@ -71,7 +74,7 @@ function conversationRow(conversation: Conversation, redraw: () => void) {
     [title, conversation.archived && h("span", "badge", "Archived")],
     [
       agentName(agent_id),
-      profile_id !== DIRECT && profile_id,
+      profileDetail(profile_id),
       shortPath(conversation.workspace),
       fromNow(conversation.updated_at),
     ],
@@ -145,14 +148,23 @@ function conversationCard(): HTMLElement {
 
 function pickupCard(): HTMLElement {
   const code = textInput({ required: true, autocapitalize: "characters", placeholder: "K7QM" });
+  const provider = h("select");
+  offerAllProviders(provider);
+  provider.prepend(formerProvider());
   async function pickUp(): Promise<void> {
-    const body = { code: code.value, theme: theme.value };
+    const body = { code: code.value, profile_id: provider.value || undefined, theme: theme.value };
     const { session } = await call<{ session: Session }>("POST", "pickup", body);
     show((await listed(session)).session_id);
   }
   const hint = "Ask the agent in your terminal to hand over, and quit it.";
-  const entry = h("div", "inline", code, submitButton("Pick up"));
-  return card("Pick up a handover", null, form(pickUp, field("Handover code", entry, hint), null));
+  const fields = h(
+    "div",
+    "columns",
+    field("Handover code", code, hint),
+    field("Provider", provider),
+  );
+  const actions = h("div", "actions", submitButton("Pick up"));
+  return card("Pick up a handover", null, form(pickUp, fields, actions));
 }
 
 function closedRow({
@@ -171,7 +183,7 @@ function closedRow({
     call("POST", "closed-sessions/forget", { ids: [id] }).then(loadClosedSessions);
   return row(
     [label],
-    [profile_id, shortPath(cwd), problem],
+    [profileDetail(profile_id), shortPath(cwd), problem],
     !problem && button("Restore", () => restore([id])),
     iconButton("close", `Forget ${label}`, forget),
   );

@@ -12,6 +12,9 @@ interface Listing {
   more: boolean;
 }
 
+const noneAt = (path: string) =>
+  /(^~?|[/\\])$/.test(path) ? "No folders in here." : "No folder matches.";
+
 export function directoryPicker(placeholder: string, { offerWorkspaces = true } = {}) {
   const input = textInput({ placeholder, oninput: list });
   const folders = h("div", { className: "folders", role: "group", ariaLabel: "Folders" });
@@ -37,6 +40,7 @@ export function directoryPicker(placeholder: string, { offerWorkspaces = true } 
         ...known,
         Boolean(path) && listing.parent && entry("Parent folder", listing.parent, "up"),
         ...listing.folders.map((folder) => entry(folder.name, folder.path)),
+        !known.length && !listing.folders.length && h("small", {}, noneAt(path)),
         listing.more && h("small", {}, "There are more; type the start of a name."),
       ],
       (error) => [h("small", {}, causeOf(error))],

@@ -1,6 +1,13 @@
 import { DIRECT, defaults, profiles } from "../daemon/catalog";
 import { type Choice, offer } from "./forms";
 
+const OWN_ACCOUNT: Choice = [DIRECT, "The agent’s own account"];
+
+/** Offers every profile, for when the agent is not known. */
+export function offerAllProviders(select: HTMLSelectElement): void {
+  offer(select, [OWN_ACCOUNT, ...profiles.value.map(({ id, label }): Choice => [id, label])]);
+}
+
 /** Offers the provider profiles that can run `agent`. */
 export function offerProviders(select: HTMLSelectElement, agent: string): void {
   const choices = profiles.value.flatMap((profile): Choice[] => {
@@ -10,5 +17,5 @@ export function offerProviders(select: HTMLSelectElement, agent: string): void {
   const isSameAgent = select.dataset.agent === agent;
   const wanted = (!isSameAgent && defaults.preferred_providers[agent]) || select.value;
   select.dataset.agent = agent;
-  offer(select, [[DIRECT, "The agent’s own account"], ...choices], wanted);
+  offer(select, [OWN_ACCOUNT, ...choices], wanted);
 }
