@@ -3,11 +3,12 @@
 import os
 import select
 import signal
+import subprocess
 import time
 
 import pytest
 
-from tests.support.daemon import eventually, va
+from tests.support.daemon import VA, eventually, va
 from tests.support.user_terminal import user_terminal
 from tests.support.viewer import attach
 from va.cli.attach.detach_key import DetachKey
@@ -195,3 +196,25 @@ def test_titles_that_the_child_saved_and_history_already_shown_are_accounted_for
     steps += [display.snapshot(size, b"".join(screen.freeze(9999))), display.finish()]
     state = xterm(size, *steps)
     assert (state["title"], state["text"].count("20")) == ("mine", 1)
+
+
+def test_another_grid_keeps_the_childs_screen_and_mouse_modes(xterm):
+    grid, window = Size(10, 3), Size(30, 6)
+    screen, display = EmulatedScreen(grid, DARK, 0), Display(window)
+    screen.feed(b"\x1b[?1049;1002;1006hedit")
+    steps = [display.snapshot(grid, b"".join(screen.freeze(0))), display.paint()]
+    state = xterm(window, *steps)
+    assert (state["alternate"][0], state["modes"]["mouseTrackingMode"]) == ("edit", "drag")
+    assert xterm(window, *steps, display.finish())["modes"] == xterm(window)["modes"]
+
+
+def test_a_terminal_that_was_left_non_blocking_works(daemon):
+    session = daemon.sh("stty -echo; echo ready; read go; seq 50000")
+    with user_terminal() as terminal:
+        os.set_blocking(terminal.slave, False)
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal.slave)
+        terminal.process = subprocess.Popen([VA, "session", "attach", session], **streams)
+        terminal.until(b"ready")
+        terminal.type(b"\r")
+        assert terminal.exit_code() == 0
+    assert b"".join(b"%d\r\n" % n for n in range(1, 50_001)) in terminal.output

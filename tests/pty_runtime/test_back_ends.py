@@ -113,6 +113,19 @@ async def test_a_bug_ends_only_its_own_session(sessions, caplog):
     assert "ZeroDivisionError" in caplog.text
 
 
+async def test_input_for_a_child_that_closed_its_terminal_does_not_spin(monkeypatch):
+    waits, wait_writable = [], trio.lowlevel.wait_writable
+    monkeypatch.setattr(
+        trio.lowlevel, "wait_writable", lambda fd: waits.append(fd) or wait_writable(fd)
+    )
+    command = spec("stty raw; exec <&- >&- 2>&-; sleep 60").command
+    async with open_watchdog() as watchdog, back_end(watchdog)(command, Size(80, 24)) as pty:
+        assert await pty.receive(1) == b""
+        with trio.move_on_after(0.3):
+            await pty.send(b"x" * 200_000)
+    assert len(waits) < 100
+
+
 def test_the_byte_tail_is_bounded_and_replays_no_events():
     screen = ByteTailScreen(Size(80, 24), DARK, 0)
     assert screen.take(b"\x1b[6")[1] + screen.take(b"n")[1] == b"\x1b[1;1R"

@@ -118,6 +118,15 @@ async def test_viewers_of_about_equal_speed_all_get_every_byte(daemon):
     assert first.live == second.live == numbers(1_200_000)
 
 
+async def test_a_slow_viewer_that_asks_for_every_byte_gets_it_beside_a_fast_one(daemon):
+    session = started(daemon, "seq 600000")
+    async with attach(daemon, session) as fast, attach(daemon, session, every_byte=1) as slow:
+        slow.bytes_per_second = 2e6
+        await fast.type("\n")
+        await together(fast.until_exit, slow.until_exit)
+    assert (slow.live == numbers(600_000), slow.snapshots) == (True, 1)
+
+
 async def test_a_much_slower_viewer_gets_screens_and_then_history(daemon, xterm):
     session = started(daemon, "yes flood; seq 500; echo end; read stay")
     async with attach(daemon, session) as fast, attach(daemon, session) as slow:

@@ -91,7 +91,7 @@ class Connection:
 
     async def _wait_for_room(self) -> None:
         unread = None
-        while True:
+        while self._raw.fileno() >= 0:  # once it is closed, the next send says so
             with trio.move_on_after(_PROGRESS_SECONDS) as waiting:
                 await self.socket.wait_writable()
             if not waiting.cancelled_caught:
