@@ -95,7 +95,8 @@ class Connection:
             with trio.move_on_after(_PROGRESS_SECONDS) as waiting:
                 await self.socket.wait_writable()
             if not waiting.cancelled_caught:
-                return self._note_reading()
+                self._note_reading()
+                return
             before, unread = unread, unread_by_peer(self._raw)
             if before is not None and unread != before:
                 self._note_reading()
