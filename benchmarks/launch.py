@@ -1,5 +1,6 @@
 """Start-up time of `va-launch --dry-run`, of `va launch` around it, and of the `va mcp` relay."""
 
+import contextlib
 import json
 import os
 import resource
@@ -22,13 +23,19 @@ def measure(argv, env):
     return wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def main():
-    programs = Path(sys.executable).parent
+@contextlib.contextmanager
+def stub_agent():
+    """Yields a launch profile for an agent that is never run, and the environment that finds it."""
     with tempfile.TemporaryDirectory() as home:
         Path(home, "claude").touch(mode=0o755)
         profile = Path(home, "profile.json")
         profile.write_text(json.dumps({"agent": "claude", "terminal": "current"}))
-        env = {"HOME": home, "PATH": f"{home}{os.pathsep}{os.defpath}"}
+        yield profile, {"HOME": home, "PATH": f"{home}{os.pathsep}{os.defpath}"}
+
+
+def main():
+    programs = Path(sys.executable).parent
+    with stub_agent() as (profile, env):
         dry_run = ["--profile-path", profile, "--dry-run"]
         commands = {
             "pydantic, one model": [sys.executable, "-c", PEER],

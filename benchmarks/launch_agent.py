@@ -1,22 +1,15 @@
 """Start-up time of `va launch AGENT`, with and without a provider, beside `va-launch` alone."""
 
-import json
-import os
 import statistics
 import sys
-import tempfile
 from pathlib import Path
 
-from benchmarks.launch import ROUNDS, measure
+from benchmarks.launch import ROUNDS, measure, stub_agent
 
 
 def main():
     programs = Path(sys.executable).parent
-    with tempfile.TemporaryDirectory() as home:
-        Path(home, "claude").touch(mode=0o755)
-        profile = Path(home, "profile.json")
-        profile.write_text(json.dumps({"agent": "claude", "terminal": "current"}))
-        env = {"HOME": home, "PATH": f"{home}{os.pathsep}{os.defpath}"}
+    with stub_agent() as (profile, env):
         measure([programs / "va", "profile", "add", "ollama", "--model", "m"], env)
         short_form = [programs / "va", "launch", "claude", "--terminal", "current"]
         commands = {

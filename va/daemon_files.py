@@ -8,9 +8,6 @@ import queue
 from collections.abc import Iterator
 from typing import Any
 
-import filelock
-
-from va.errors import Conflict, VaError
 from va.files import locked, private_directory
 from va.paths import data_dir, log_path
 
@@ -20,18 +17,10 @@ _OLD_LOGS = 2
 _WAITING_RECORDS = 10_000
 
 
-@contextlib.contextmanager
-def sole_daemon() -> Iterator[None]:
+def sole_daemon() -> contextlib.AbstractContextManager[None]:
     """Be the one daemon of the data directory."""
-    path = private_directory(data_dir()) / _LOCK_NAME
-    try:
-        held = filelock.FileLock(path, mode=0o600).acquire(timeout=0)
-    except filelock.Timeout:
-        raise Conflict(f"a daemon is already running for {data_dir()}; see `va status`") from None
-    except OSError as error:
-        raise VaError(f"cannot lock {path}: {error.strerror}") from None
-    with held:
-        yield
+    busy = f"a daemon is already running for {data_dir()}; see `va status`"
+    return locked(data_dir() / _LOCK_NAME, timeout=0, busy=busy)
 
 
 def wait_for_daemon_exit(timeout: float) -> None:

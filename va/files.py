@@ -100,7 +100,7 @@ def write_json(path: Path, value: object, mode: int | None = None) -> None:
 
 
 @contextlib.contextmanager
-def locked(lock_file: Path, timeout: float = 10) -> Iterator[None]:
+def locked(lock_file: Path, timeout: float = 10, busy: str | None = None) -> Iterator[None]:
     """Hold `lock_file` against other threads and processes. Blocks while it waits."""
     import filelock  # slow to import, and most commands only read
 
@@ -108,7 +108,7 @@ def locked(lock_file: Path, timeout: float = 10) -> Iterator[None]:
     try:
         held = filelock.FileLock(lock_file, mode=0o600).acquire(timeout=timeout)
     except filelock.Timeout:
-        raise VaError(f"another process has held {lock_file} for {timeout:g} s") from None
+        raise VaError(busy or f"another process has held {lock_file} for {timeout:g} s") from None
     except OSError as error:
         raise VaError(f"cannot lock {lock_file}: {error.strerror}") from None
     with held:
