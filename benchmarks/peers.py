@@ -179,6 +179,7 @@ def open_peers():
                     "ttyd over tmux": lambda s: over_tmux(lambda c: TtydSocket(port, c), s),
                     "ttyd": lambda script: contextlib.closing(TtydSocket(port, script)),
                     "tmux attach": lambda s: over_tmux(lambda c: LocalPty("sh", "-c", c), s),
+                    "script": lambda s: contextlib.closing(LocalPty("script", "-qc", s, os.devnull)),
                     "bare PTY": lambda script: contextlib.closing(LocalPty("sh", "-c", script)),
                 },
             )

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import time
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import trio
@@ -101,19 +102,25 @@ class Broadcast:
             self.flood_until = now + _QUIET_SECONDS
             await self._pace.wait(deadline)
 
-    async def publish(self, data: bytes, *, paced: bool = True) -> bytes:
-        """Returns the screen model's answers to queries in `data`. Cannot be cancelled."""
-        answers = b""
-        while True:
-            taken, replies = self.screen.take(data)
-            if taken:
-                self._distribute(data[:taken], paced)
-            data, answers = data[taken:], answers + replies
-            if not data:
-                return answers
-            await trio.lowlevel.cancel_shielded_checkpoint()
+    async def publish(self, pieces: Iterable[bytes], *, paced: bool = True) -> bytes:
+        """Returns the screen model's answers to queries in `pieces`. Cannot be cancelled."""
+        answers, modelled = b"", []
+        for piece in pieces:
+            rest = piece
+            while rest:
+                taken, replies = self.screen.take(rest)
+                modelled.append(rest[:taken])
+                rest, answers = rest[taken:], answers + replies
+                if rest:  # a snapshot may be taken now, so the viewers must be level with the model
+                    self._distribute(b"".join(modelled), paced)
+                    modelled.clear()
+                    await trio.lowlevel.cancel_shielded_checkpoint()
+        self._distribute(b"".join(modelled), paced)
+        return answers
 
     def _distribute(self, data: bytes, paced: bool) -> None:
+        if not data:
+            return
         now = trio.current_time()
         self.published += len(data)
         if now - self._burst_at > _QUIET_SECONDS:

@@ -18,7 +18,7 @@ import trio
 from ptyprocess import PtyProcess
 
 from va.errors import VaError
-from va.pty_runtime.pty import Command, Exit, OpenPty, Pty
+from va.pty_runtime.pty import PIECE_BYTES, Command, Exit, OpenPty, Pty
 from va.pty_runtime.sweeper import Sweeper
 from va.pty_runtime.watchdog import Watchdog
 from va.wire import Size
@@ -27,6 +27,7 @@ assert sys.platform != "win32"
 
 _IUTF8 = 0o40000  # missing from termios before Python 3.13
 _WANTED_DESCRIPTORS = 16384
+_KERNEL_READ_BYTES = 4096
 _REAP_SECONDS = 1.0
 _HUNG_UP_SECONDS = 0.05
 
@@ -51,18 +52,17 @@ class PosixPty:
         return self._read(max_bytes) or b""
 
     def _read(self, max_bytes: int) -> bytes | None:
-        chunks = []
+        data = b""
         try:
-            # The kernel hands over 4 KiB at a time.
-            while max_bytes > 0 and (chunk := os.read(self._master, min(max_bytes, 16384))):
-                chunks.append(chunk)
-                max_bytes -= len(chunk)
+            while len(data) < PIECE_BYTES and (
+                more := os.read(self._master, min(max_bytes - len(data), _KERNEL_READ_BYTES))
+            ):
+                data += more
         except BlockingIOError:
-            if not chunks:
-                return None
+            return data or None
         except OSError:
             pass  # how Linux says that no process has the terminal open
-        return b"".join(chunks)
+        return data
 
     async def send(self, data: bytes) -> None:
         rest, woken = memoryview(data), False

@@ -9,6 +9,8 @@ from typing import NamedTuple, Protocol
 from va.pty_runtime.watchdog import Watchdog
 from va.wire import Size
 
+PIECE_BYTES = 2048  # a read stops short of this only when it runs out of output or of room
+
 
 class Command(NamedTuple):
     program: str  # an absolute path

@@ -16,7 +16,7 @@ from va.pty_runtime.activity import Activity
 from va.pty_runtime.answers import Answers
 from va.pty_runtime.broadcast import Broadcast
 from va.pty_runtime.child_input import ChildInput
-from va.pty_runtime.pty import Command, Exit, OpenPty, Pty
+from va.pty_runtime.pty import PIECE_BYTES, Command, Exit, OpenPty, Pty
 from va.pty_runtime.theme import DARK, Theme
 from va.pty_runtime.traffic import Traffic
 from va.pty_runtime.viewer import FRAME_BYTES, Viewer
@@ -118,14 +118,15 @@ class Session:
 
     async def _read(self, pty: Pty) -> None:
         while True:
-            room = await self.output.wait_for_room()
-            if data := await pty.receive(self._traffic.read_size(room)):
-                if answers := await self.output.publish(data):
+            room = self._traffic.read_size(await self.output.wait_for_room())
+            if data := await pty.receive(room):
+                before = self.output.published
+                if answers := await self.output.publish(_burst(pty, data, room)):
                     self._answers.offer(answers)
                 self.activity.note_output(self.output.screen.signals)
                 self.output.screen.signals.clear()
                 self._new_output.notify()
-                await self._traffic.after_read(self.id, len(data))
+                await self._traffic.after_read(self.id, self.output.published - before)
             else:
                 # A child that closed its terminal may open /dev/tty again, and no event says so.
                 await trio.sleep(_REOPEN_SECONDS)
@@ -134,10 +135,10 @@ class Session:
         limit = self.output.published + _DRAIN_BYTES
         with trio.move_on_after(seconds):
             while self.output.published < limit and (data := await pty.receive(FRAME_BYTES)):
-                await self.output.publish(data, paced=False)
+                await self.output.publish([data], paced=False)
         # However late the deadline found us, what the child wrote is read.
         while self.output.published < limit and (data := pty.receive_nowait(FRAME_BYTES)):
-            await self.output.publish(data, paced=False)
+            await self.output.publish([data], paced=False)
 
     async def _compress_when_quiet(self) -> None:
         while True:
@@ -211,3 +212,17 @@ class Session:
             self._pty.resize(size)
             self.activity.expect_echo()
             self._new_output.notify()
+
+
+def _burst(pty: Pty, piece: bytes, room: int) -> Iterator[bytes]:
+    """`piece` and those that follow it at once, up to `room` bytes.
+
+    A PTY buffers little more than one piece. Reading each only when the last has been handled
+    lets the child write meanwhile.
+    """
+    while piece:
+        yield piece
+        room -= len(piece)
+        if len(piece) < PIECE_BYTES:
+            break
+        piece = pty.receive_nowait(room)

@@ -4,6 +4,7 @@ Lines of coloured text change nothing but the pen and the rows, and need no answ
 wait, and those that would scroll out of the history before anyone looks need only their pen.
 """
 
+import math
 import re
 from collections import deque
 from collections.abc import Callable
@@ -12,9 +13,10 @@ from va.pty_runtime.screen.ghostty import Terminal
 
 _FLOOD_CHUNK_BYTES = 2048
 _MAX_WAITING_BYTES = 2 * 1024 * 1024
+_STEP_BYTES = 32 * 1024
 _CHUNK_COST = 128
 _OTHER_SEQUENCE = re.compile(rb"\x1b(?!\[[0-;]*+[mK])")
-_OTHER_CONTROLS = b"\x07\x0e\x0f"  # the bell, and shifts of the character set
+_BELL, _SHIFT_OUT, _SHIFT_IN = b"\x07\x0e\x0f"
 _PEN = re.compile(rb"\x1b\[[0-;]*m")
 
 
@@ -24,31 +26,38 @@ class Skimmer:
         self._waiting: deque[tuple[bytes, int]] = deque()  # each chunk with its count of lines
         self._bytes = self._lines = 0
         self._lines_needed: float | None = None
+        self._skipped = b""  # since the pen was last reset
 
     def defer(self, data: bytes) -> bool:
         """Take `data` if it can wait. It must not end inside a character."""
+        if not self._waiting and len(data) < _FLOOD_CHUNK_BYTES:
+            return False
+        if _BELL in data or _SHIFT_OUT in data or _SHIFT_IN in data or _OTHER_SEQUENCE.search(data):
+            return False
         if not self._waiting:
-            if len(data) < _FLOOD_CHUNK_BYTES or self._terminal.unfinished() != b"":
+            if self._terminal.unfinished() != b"":
                 return False
             self._lines_needed = None
-        if any(control in data for control in _OTHER_CONTROLS) or _OTHER_SEQUENCE.search(data):
-            return False
         # Only after a carriage return is the column the same with and without what came before.
         lines = data.count(b"\n", start) if (start := data.find(b"\r")) >= 0 else 0
         self._waiting.append((data, lines))
         self._bytes += len(data) + _CHUNK_COST
         self._lines += lines
         while self._oldest_would_scroll_away():
-            self._keep_pen_of(self._pop())
+            self._skip(self._pop())
         while self._bytes > _MAX_WAITING_BYTES:
-            self.catch_up_some()
+            self._take_up_pen()
+            self._emulate(self._pop())
         return True
 
     def catch_up_some(self) -> bool:
-        """Emulate one waiting chunk. Returns whether there was one."""
+        """Emulate some of what waits. Returns whether there was any."""
         if not self._waiting:
             return False
-        self._emulate(self._pop())
+        self._take_up_pen()
+        until = self._bytes - _STEP_BYTES
+        while self._waiting and self._bytes > until:
+            self._emulate(self._pop())
         return True
 
     def discard(self) -> None:
@@ -68,11 +77,20 @@ class Skimmer:
             # One screenful takes the cursor to the bottom and another takes its rows off the top.
             self._lines_needed = self._terminal.most_history_rows + 2 * self._terminal.size.rows
             if self._terminal.extra("scrolling_region"):  # then not every line scrolls
-                self._lines_needed = float("inf")
+                self._lines_needed = math.inf
         return later_lines > self._lines_needed
 
-    def _keep_pen_of(self, data: bytes) -> None:
-        if b"\x1b" in data:
-            reset = max(data.rfind(b"\x1b[0m"), 0)
-            reset = max(data.rfind(b"\x1b[m", reset), reset)
-            self._terminal.feed(b"".join(_PEN.findall(data, reset)))
+    def _skip(self, data: bytes) -> None:
+        if b"\x1b" not in data:
+            return
+        if (reset := data.rfind(b"\x1b[0m")) >= 0 or (reset := data.rfind(b"\x1b[m")) >= 0:
+            self._skipped = data[reset:]
+        else:
+            self._skipped += data
+        if len(self._skipped) > _STEP_BYTES:
+            self._take_up_pen()
+
+    def _take_up_pen(self) -> None:
+        if self._skipped:
+            self._terminal.feed(b"".join(_PEN.findall(self._skipped)))
+            self._skipped = b""
