@@ -7,6 +7,7 @@ import select
 import shlex
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from urllib.parse import urlencode
@@ -61,6 +62,9 @@ class Socket(Terminal):
             reply += self._socket.recv(1)
         self._protocol.receive_data(reply)
         assert isinstance(next(self._protocol.events()), events.AcceptConnection)
+
+    def fileno(self):
+        return self._socket.fileno()
 
     def send(self, event):
         self._socket.sendall(self._protocol.send(event))
@@ -145,6 +149,8 @@ def open_peers():
         argv = [ttyd_program, "-i", "127.0.0.1", "-p", str(port), "-W", "-a", "sh", "-c"]
         ttyd = subprocess.Popen(argv, stderr=subprocess.DEVNULL)
 
+        client = [sys.executable, "-m", "benchmarks.ttyd_client", str(port)]
+
         def with_va(connect):
             @contextlib.contextmanager
             def run(script):
@@ -179,7 +185,7 @@ def open_peers():
                     "ttyd over tmux": lambda s: over_tmux(lambda c: TtydSocket(port, c), s),
                     "ttyd": lambda script: contextlib.closing(TtydSocket(port, script)),
                     "tmux attach": lambda s: over_tmux(lambda c: LocalPty("sh", "-c", c), s),
-                    "script": lambda s: contextlib.closing(LocalPty("script", "-qc", s, os.devnull)),
+                    "ttyd in a terminal": lambda s: contextlib.closing(LocalPty(*client, s)),
                     "bare PTY": lambda script: contextlib.closing(LocalPty("sh", "-c", script)),
                 },
             )
