@@ -26,6 +26,7 @@ from tests.support.xterm import headless_xterm
 COUNTER = 'stty -echo; n=0; while read more; do seq $((n + 1)) $((n += more)); done; echo "end $n"'
 BURSTS = [1, 10, 100, 1000, 1000, 5000, 20_000]
 FLOOD = 400_000  # lines; more than a viewer may lag
+SPARE_OBJECTS = 10_000  # 3% of them: caches, and the log of bridge calls
 ROLES = ["steady", "steady", "stalls", "resizes", "hides", "vanishes"]
 DELTA = {"choices": [{"index": 0, "delta": {"content": "x"}}]}
 
@@ -119,9 +120,10 @@ def check(xterm, role, viewer):
 
 
 def usage(daemon):
-    process = psutil.Process(daemon.process.pid)
+    process, info = psutil.Process(daemon.process.pid), daemon.api("GET", "/service/info")
     return {
-        "tasks": daemon.api("GET", "/service/info")["tasks"],
+        "tasks": info["tasks"],
+        "objects": info["objects"],
         "descriptors": process.num_fds(),
         "processes": len(process.children(recursive=True)),
         "MB": process.memory_info().rss // 10**6,
@@ -148,7 +150,8 @@ def soak(daemon, xterm, sessions, seed, spare_megabytes=25):
 
     def is_back():
         now = usage(daemon)
-        slack = {"MB": spare_megabytes}  # allocators keep some of what they are given back
+        # Python keeps a whole megabyte for as long as one object in it lives.
+        slack = {"MB": spare_megabytes, "objects": SPARE_OBJECTS}
         return all(now[key] <= before[key] + slack.get(key, 0) for key in now) and now
 
     return before, eventually(is_back, lambda: (before, usage(daemon)), timeout=45), len(results)

@@ -1,4 +1,4 @@
-"""The least that could show ttyd in a terminal. Usage: python -m benchmarks.ttyd_client PORT SCRIPT."""
+"""The least that could show ttyd in a terminal. Its arguments are a port and a script."""
 
 import os
 import select

@@ -33,6 +33,8 @@ from va.server.services import Services
 from va.settings import LiveSettings, settings_path
 
 _LAST_REPLY_SECONDS = 0.1  # lets the reply to a stop request out
+# A key's echo gives up the GIL at each of its system calls, and waits this long for a busy thread.
+_THREAD_TURN_SECONDS = 0.0005
 
 logger = logging.getLogger(__name__)
 
@@ -82,6 +84,7 @@ async def _daemon(
             services = Services(port, settings, credentials, sessions, login, nursery, stop)
             nursery.start_soon(listener.serve, sock, create_app(services), settings)
             gc.freeze()  # a full collection over the imports would show as a late echo
+            sys.setswitchinterval(_THREAD_TURN_SECONDS)
             logger.info("va %s is listening on port %d", __version__, port)
             on_ready(port)
             logger.info("stopping on %s", signal.Signals(await anext(signals)).name)

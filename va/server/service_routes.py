@@ -1,6 +1,7 @@
 """The REST routes about the daemon itself."""
 
 import os
+import sys
 from typing import Any
 
 import trio
@@ -37,6 +38,7 @@ def blueprint(services: Services) -> Blueprint:
             "web_dist_path": str(WEB_DIST),
             "pid": os.getpid(),
             "tasks": trio.lowlevel.current_statistics().tasks_living,
+            "objects": sys.getallocatedblocks(),
             "warnings": list(filter(None, [services.login_environment.warning])),
         }
 

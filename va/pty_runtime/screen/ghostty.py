@@ -4,7 +4,7 @@ import contextlib
 import functools
 import weakref
 from collections.abc import Callable, Generator, Iterator
-from typing import Any, Final, NamedTuple
+from typing import Any, Final
 
 from pyghostty import ffi, lib
 from pyghostty._ffi import check, union_fn
@@ -31,11 +31,6 @@ _WRAP_PENDING = lib.GHOSTTY_TERMINAL_DATA_CURSOR_PENDING_WRAP
 _PROGRESS: Final = ("unknown", "working", "attention", "working", "unknown")  # by OSC 9;4 state
 _SGR_FLAGS = {"bold": 1, "faint": 2, "italic": 3, "blink": 5, "inverse": 7, "invisible": 8}
 _SGR_FLAGS |= {"strikethrough": 9, "overline": 53}
-
-
-class Row(NamedTuple):
-    wraps: bool
-    has_link: bool
 
 
 class Terminal:
@@ -301,8 +296,8 @@ class Terminal:
         finally:
             lib.ghostty_formatter_free(out[0])
 
-    def rows(self, start: int) -> Generator[tuple[Row, Callable[[], bytes]], None, None]:
-        """Each row from `start` on, and a function that reads its packed cells until the next."""
+    def rows(self, start: int) -> Generator[tuple[int, Callable[[], bytes]], None, None]:
+        """Each packed row from `start` on, and a function that reads its cells until the next."""
         height, last_top = self.size.rows, self.history_rows
         raw, view = ffi.new("GhosttyRow*"), ffi.new("GhosttyCellsView*")
         advance, get = lib.ghostty_render_state_row_iterator_next, lib.ghostty_render_state_row_get
@@ -328,7 +323,7 @@ class Terminal:
                     advance(iterator)
                 while advance(iterator):
                     get(iterator, row_key, raw)
-                    yield _row(raw[0]), cells
+                    yield raw[0], cells
 
     @contextlib.contextmanager
     def _render_state(self) -> Iterator[Any]:
@@ -406,12 +401,15 @@ def _required(data: bytes | None, what: str) -> bytes:
     return data
 
 
-@functools.lru_cache(maxsize=8192)
-def _row(packed: int) -> Row:
-    flags = ffi.new("bool[2]")
-    lib.ghostty_row_get(packed, lib.GHOSTTY_ROW_DATA_WRAP, flags)
-    lib.ghostty_row_get(packed, lib.GHOSTTY_ROW_DATA_HYPERLINK, flags + 1)
-    return Row(*flags)
+def _row_bit(key: int) -> int:
+    """The bit of a packed row that holds one of its flags."""
+    flag = ffi.new("bool*")
+    bits = (1 << shift for shift in range(64))
+    return next(bit for bit in bits if not lib.ghostty_row_get(bit, key, flag) and flag[0])
+
+
+ROW_WRAPS = _row_bit(lib.GHOSTTY_ROW_DATA_WRAP)
+ROW_HAS_LINK = _row_bit(lib.GHOSTTY_ROW_DATA_HYPERLINK)
 
 
 @functools.lru_cache(maxsize=1024)

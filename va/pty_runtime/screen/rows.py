@@ -10,7 +10,7 @@ import re
 from collections.abc import Generator
 
 from va.pty_runtime.screen import Drawing
-from va.pty_runtime.screen.ghostty import Row, Terminal
+from va.pty_runtime.screen.ghostty import ROW_HAS_LINK, ROW_WRAPS, Terminal
 
 PLAIN_PEN = b"\x1b[0m"
 
@@ -40,11 +40,11 @@ def draw_rows(terminal: Terminal, start: int, count: int) -> Drawing:
             parts = []
             for y, line, (row, cells) in zip(itertools.count(first), lines, rows):
                 drawn = line
-                if not line or row.has_link or (suspect and _SHOWS_ON_A_BLANK.search(line)):
+                if not line or row & ROW_HAS_LINK or (suspect and _SHOWS_ON_A_BLANK.search(line)):
                     drawn = _redrawn(terminal, y, row, line, cells())
                 parts.append(drawn)
                 if y < last:
-                    parts.append(_wrap(terminal, y, cells()) if row.wraps else b"\r\n")
+                    parts.append(_wrap(terminal, y, cells()) if row & ROW_WRAPS else b"\r\n")
                 if drawn is not line:  # that was slow
                     yield b"".join(parts)
                     parts.clear()
@@ -62,9 +62,9 @@ def cropped_rows(terminal: Terminal, cols: int) -> list[bytes]:
     return lines
 
 
-def _redrawn(terminal: Terminal, y: int, row: Row, line: bytes, packed: bytes) -> bytes:
+def _redrawn(terminal: Terminal, y: int, row: int, line: bytes, packed: bytes) -> bytes:
     used = packed.rstrip(b"\0")
-    if not used or (line and not row.has_link and bytes(8) not in used):
+    if not used or (line and not row & ROW_HAS_LINK and bytes(8) not in used):
         return line
     cells = memoryview(packed).cast("Q")[: (len(used) + 7) // 8].tolist()
     return b"".join(_draw_cells(terminal, y, cells))
