@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import resource
+import shutil
 import statistics
 import subprocess
 import sys
@@ -23,13 +24,25 @@ def measure(argv, env):
     return wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
+def medians(commands, env):
+    """For each clock, each command's median. Interleaved, so that load hits all alike."""
+    _warm_up, *rounds = ([measure(argv, env) for argv in commands] for _ in range(ROUNDS + 1))
+    by_command = list(zip(*rounds, strict=True))
+    return {
+        clock: [statistics.median(run[index] for run in runs) for runs in by_command]
+        for index, clock in enumerate(("wall", "CPU"))
+    }
+
+
 @contextlib.contextmanager
 def stub_agent():
-    """Yields a launch profile for an agent that is never run, and the environment that finds it."""
+    """Yields a launch profile for an agent that ends at once, and the environment that finds it."""
     with tempfile.TemporaryDirectory() as home:
-        Path(home, "claude").touch(mode=0o755)
-        profile = Path(home, "profile.json")
-        profile.write_text(json.dumps({"agent": "claude", "terminal": "current"}))
+        Path(home, "claude").symlink_to(shutil.which("true"))
+        profile, project = Path(home, "profile.json"), Path(home, "project")
+        project.mkdir()
+        fields = {"agent": "claude", "terminal": "current", "workspace": str(project)}
+        profile.write_text(json.dumps(fields))
         yield profile, {"HOME": home, "PATH": f"{home}{os.pathsep}{os.defpath}"}
 
 
@@ -43,16 +56,12 @@ def main():
             "va launch --dry-run": [programs / "va", "launch", *dry_run],
             "va mcp": [programs / "va", "mcp"],
         }
-        # Interleaved, so that load hits all alike. The first round warms the caches.
-        rounds = [[measure(argv, env) for argv in commands.values()] for _ in range(ROUNDS + 1)]
+        times = medians(commands.values(), env)
 
-    for index, clock in enumerate(("wall", "CPU")):
-        medians = [
-            statistics.median(run[index] for run in runs) for runs in zip(*rounds[1:], strict=True)
-        ]
-        peer, standalone, wrapped, relay = medians
+    for clock, row in times.items():
+        peer, standalone, wrapped, relay = row
         print(f"{clock} time, median of {ROUNDS}")
-        for name, seconds in zip(commands, medians, strict=True):
+        for name, seconds in zip(commands, row, strict=True):
             print(f"  {name:22}{seconds * 1000:6.0f} ms")
         print(f"  va-launch / pydantic  {standalone / peer:6.2f}    (target: at most 1.5)")
         print(f"  va launch / va-launch {wrapped / standalone:6.2f}    (target: at most 1.6)")

@@ -1,9 +1,9 @@
 """Reading the JSON files that users edit, and writing files whole or not at all."""
 
 import contextlib
+import fnmatch
 import json
 import os
-import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +13,7 @@ from va.errors import VaError
 
 MAX_JSON_BYTES = 16 * 1024 * 1024
 _ABANDONED_SECONDS = 60
+TEMPORARY_FILES = f".va-{'[0-9a-f]' * 16}.tmp"
 
 
 def parse_json(data: bytes | str, source: object) -> Any:
@@ -64,7 +65,7 @@ def private_directory(path: Path) -> Path:
 def write_atomic(path: Path, data: bytes, mode: int | None = None) -> None:
     """Replace the file that `path` leads to. With no `mode` it keeps its own, or is 0600."""
     target = Path(os.path.realpath(path))  # dotfile managers link to files; keep the link
-    temporary = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
+    temporary = target.with_name(f".va-{os.urandom(8).hex()}.tmp")
     try:
         if mode is None:
             mode = target.stat().st_mode & 0o777 if target.exists() else 0o600
@@ -74,29 +75,29 @@ def write_atomic(path: Path, data: bytes, mode: int | None = None) -> None:
             os.fsync(file.fileno())
         temporary.chmod(mode)
         temporary.replace(target)
-        _remove_abandoned(target)
     except OSError as error:
         with contextlib.suppress(OSError):
             temporary.unlink()
         raise VaError(f"cannot write {path}: {error.strerror}") from None
+    remove_abandoned(target.parent, TEMPORARY_FILES, _ABANDONED_SECONDS)
 
 
-def _remove_abandoned(target: Path) -> None:
-    """Temporary files that a killed process left beside `target`."""
-    pattern = re.compile(rf"\.{re.escape(target.name)}\.[0-9a-f]{{8}}\.tmp")
+def remove_abandoned(directory: Path, pattern: str, seconds: float) -> None:
+    """Delete what a killed process left: the files that match `pattern`, once `seconds` old."""
     with contextlib.suppress(OSError):
-        for name in os.listdir(target.parent):
-            if pattern.fullmatch(name):
-                leftover = target.with_name(name)
-                if time.time() - leftover.stat().st_mtime > _ABANDONED_SECONDS:
-                    leftover.unlink()
+        for name in fnmatch.filter(os.listdir(directory), pattern):
+            if time.time() - (directory / name).stat().st_mtime > seconds:
+                (directory / name).unlink()
 
 
 def write_json(path: Path, value: object, mode: int | None = None) -> None:
-    private_directory(path.parent)
     text = json.dumps(value, indent=2, ensure_ascii=False) + "\n"
     # A lone surrogate, from a file name that is not UTF-8, becomes its JSON escape.
-    write_atomic(path, text.encode(errors="backslashreplace"), mode)
+    data = text.encode(errors="backslashreplace")
+    if len(data) > MAX_JSON_BYTES:  # it could not be read again
+        raise VaError(f"{path} would be larger than {MAX_JSON_BYTES >> 20} MiB")
+    private_directory(path.parent)
+    write_atomic(path, data, mode)
 
 
 @contextlib.contextmanager

@@ -147,9 +147,9 @@ def record_ends() -> None:
     for folder in (records_directory() / "running").glob("*"):
         with contextlib.suppress(OSError):
             ended = folder.stat().st_mtime
-            if ended < time.time() - _SETTLED_SECONDS:
-                folder.rmdir()  # fails while the mark is there
+            if ended < time.time() - _SETTLED_SECONDS and not any(folder.iterdir()):
                 record(folder.name, ended=ended)
+                folder.rmdir()
 
 
 def _end_of(launch: Launch) -> float:

@@ -13,7 +13,10 @@ RESOURCES = (_PACKAGE if (_PACKAGE / "resources").is_dir() else _PACKAGE.parent)
 
 def user_path(text: str | Path) -> Path:
     """A path as a user types it (`~`, relative), made absolute."""
-    return Path(os.path.abspath(os.path.expanduser(text)))
+    try:
+        return Path(os.path.abspath(os.path.expanduser(text)))
+    except FileNotFoundError:
+        raise VaError("the current directory has been deleted") from None
 
 
 def existing_directory(text: str | Path) -> Path:

@@ -14,6 +14,7 @@ from va.settings import Settings
 from va_launch_bin.terminals import System
 
 START_PROCESS = "Start-Process"
+_LONGEST_COMMAND = 128 * 1024  # shlex's time grows with the square of a word's length
 
 
 class Command(NamedTuple):
@@ -92,6 +93,8 @@ def _start_process(words: list[str]) -> list[str]:
 
 
 def _split(command: str, system: System) -> list[str]:
+    if len(command) > _LONGEST_COMMAND:
+        raise VaError(f"command: over {_LONGEST_COMMAND:,} characters; use args.native")
     lexer = shlex.shlex(command, posix=True)
     lexer.whitespace_split = True
     lexer.commenters = ""

@@ -1,6 +1,7 @@
 """Carrying out a plan."""
 
 import os
+from collections.abc import Callable
 
 from va import integrations
 from va.errors import VaError
@@ -10,10 +11,13 @@ from va_launch_bin.daemon_probe import daemon_is_up
 from va_launch_bin.log_entry import logged
 from va_launch_bin.plan import Plan
 from va_launch_bin.report import report, warn
-from va_launch_bin.spawn import open_window, run_here, write_script
+from va_launch_bin.spawn import become, open_window, run_here, write_script
 
 
-def launch(plan: Plan, settings: Settings, *, as_json: bool) -> None:
+def launch(
+    plan: Plan, settings: Settings, *, as_json: bool, run: Callable[[list[str]], int] = become
+) -> int:
+    """With the terminal `current`, `run` starts the agent and gives its exit code."""
     # Neither the cache, the integrations nor the log are worth a failed launch.
     try:
         plan = _with_integrations(plan, settings)
@@ -23,18 +27,23 @@ def launch(plan: Plan, settings: Settings, *, as_json: bool) -> None:
         plan.warnings.append(str(error))
     try:
         plan = logged(plan)
-    except VaError as error:
+    except (VaError, OSError) as error:
         plan.warnings.append(f"va will not know this conversation's provider: {error}")
     warn(plan)
 
-    script = write_script(plan)
-    if plan.in_new_window:
+    try:
+        script = write_script(plan)
+        if not plan.in_new_window:
+            if as_json:  # otherwise standard output is the agent's alone
+                report(plan, script, as_json=True)
+            return run_here(plan, script, run)
         open_window(plan, script)
-        report(plan, script, as_json=as_json)
-    else:
-        if as_json:  # otherwise standard output is the agent's alone
-            report(plan, script, as_json=True)
-        run_here(plan, script)
+    except BaseException:
+        if plan.running_mark:  # or the next conversations here would count as this launch's
+            plan.running_mark.unlink(missing_ok=True)
+        raise
+    report(plan, script, as_json=as_json)
+    return 0
 
 
 def _with_integrations(plan: Plan, settings: Settings) -> Plan:

@@ -5,7 +5,7 @@ import re
 import time
 
 from va import caller
-from va.files import private_directory, write_atomic
+from va.files import private_directory
 from va.wire import DIRECT
 from va_launch_bin.plan import Plan
 
@@ -24,12 +24,6 @@ def logged(plan: Plan) -> Plan:
     if session_id is None and plan.command.takes_flags:
         session_id, flags = agent.preset(plan.argv)
         plan = plan._replace(args=flags + plan.args)
-    if profile_id:  # for a conversation with another id, only the time tells
-        launch_log.record_ends()
-        mark = launch_log.running_mark(launch_id)
-        private_directory(mark.parent)
-        write_atomic(mark, b"")
-        plan = plan._replace(cleanup_paths=[*plan.cleanup_paths, mark])
     launch = launch_log.Launch(
         id=launch_id,
         agent=agent.id,
@@ -41,4 +35,10 @@ def logged(plan: Plan) -> Plan:
         session_id=session_id,
     )
     launch_log.record_start(launch)
+    if profile_id:  # for a conversation with another id, only the time tells
+        launch_log.record_ends()
+        mark = launch_log.running_mark(launch_id)
+        private_directory(mark.parent)
+        mark.touch(mode=0o600)
+        plan = plan._replace(cleanup_paths=[*plan.cleanup_paths, mark], running_mark=mark)
     return plan

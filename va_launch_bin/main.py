@@ -37,7 +37,7 @@ def run(argv: list[str]) -> None:
     from va.paths import user_path
     from va.settings import load_settings
     from va_launch_bin.plan import make_plan
-    from va_launch_bin.report import report, warn
+    from va_launch_bin.report import report_dry_run
     from va_launch_bin.terminals import this_system
 
     if args.schema:
@@ -47,8 +47,7 @@ def run(argv: list[str]) -> None:
     settings = load_settings()
     plan = make_plan(load_profile(path), path.stem, settings, this_system())
     if args.dry_run:
-        warn(plan)
-        report(plan, None, as_json=args.json)
+        report_dry_run(plan, as_json=args.json)
     else:
         from va_launch_bin.launch import launch
 

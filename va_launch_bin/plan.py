@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,6 +37,7 @@ class Plan(NamedTuple):
     label: str
     app_probe: str | None
     warnings: list[str]
+    running_mark: Path | None = None  # tells the launch log that the agent runs
 
     @property
     def argv(self) -> list[str]:
@@ -77,7 +79,7 @@ def make_plan(
     if command.takes_flags and not set(agent.launch_args) <= {*command.argv, *args}:
         args = [*agent.launch_args, *args]
     env = agent.launch_env | (_MACOS_ENV if system == "macOS" else {}) | profile.env
-    skipped = [name for name in env if not _can_export(name, system)]
+    skipped = dict.fromkeys(name for name in env if not _can_export(name, system))
     warnings = [f"env: {name!r} is skipped, because a shell cannot set it" for name in skipped]
 
     probes = {"macOS": profile.macos_app_probe, "Windows": profile.windows_process_probe}
@@ -109,8 +111,6 @@ def _workspace(text: str) -> Path:
         path = existing_directory(text).resolve()
     except VaError as error:
         raise VaError(f"workspace: {error}") from None
-    except FileNotFoundError:
-        raise VaError("workspace: the current directory has been deleted") from None
     if not os.access(path, os.X_OK):
         raise VaError(f"workspace: no permission to enter {str(path)!r}")
     return path
@@ -134,7 +134,14 @@ def _check_passable(plan: Plan) -> None:
                 f"{program} is a batch file, so cmd.exe would interpret the arguments; "
                 "set executablePath to the program that it runs"
             )
-    elif plan.system == "Linux":
-        strings = [*plan.argv, *(f"{name}={value}" for name, value in plan.env.items())]
-        if any(len(os.fsencode(text)) >= _LINUX_STRING_BYTES for text in strings):
+    elif sys.platform != "win32":
+        strings = [*plan.argv, *(f"{n}={value}" for n, value in (os.environ | plan.env).items())]
+        sizes = [len(os.fsencode(text)) for text in strings]
+        if plan.system == "Linux" and max(sizes) >= _LINUX_STRING_BYTES:
             raise VaError("an argument or env value is over 128 KiB, the most that Linux passes")
+        # Each string also takes a NUL and a pointer.
+        if sum(sizes) + 9 * len(sizes) > (most := os.sysconf("SC_ARG_MAX")):
+            raise VaError(
+                f"the arguments and env are over {most >> 10} KiB in all, "
+                f"the most that {plan.system} passes"
+            )

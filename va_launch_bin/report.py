@@ -15,6 +15,11 @@ def warn(plan: Plan) -> None:
         print(f"va-launch: warning: {printable(warning)}", file=sys.stderr, flush=True)
 
 
+def report_dry_run(plan: Plan, *, as_json: bool) -> None:
+    warn(plan)
+    report(plan, None, as_json=as_json)
+
+
 def report(plan: Plan, script: Path | None, *, as_json: bool) -> None:
     """Describe a launch, or with no `script` a dry run."""
     status = "launched" if script else "dry-run"

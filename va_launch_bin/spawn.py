@@ -7,11 +7,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, NoReturn
 
 from va.errors import VaError
-from va.files import private_directory, write_atomic
+from va.files import private_directory, remove_abandoned, write_atomic
 from va.paths import data_dir
 from va_launch_bin import bash_script, powershell_script
 from va_launch_bin.plan import Plan
@@ -24,10 +25,7 @@ _ABANDONED_SECONDS = 3600
 
 def write_script(plan: Plan) -> Path:
     directory = private_directory(data_dir() / "launch" / "scripts")
-    for old in directory.glob("script-*"):  # left by a va-launch that was killed
-        with contextlib.suppress(OSError):
-            if old.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
-                old.unlink()
+    remove_abandoned(directory, "script-*", _ABANDONED_SECONDS)
     suffix = {"Linux": ".sh", "macOS": ".command", "Windows": ".ps1"}[plan.system]
     render = powershell_script.render if plan.system == "Windows" else bash_script.render
     script = directory / f"script-{os.urandom(16).hex()}{suffix}"
@@ -35,21 +33,25 @@ def write_script(plan: Plan) -> Path:
     return script
 
 
-def run_here(plan: Plan, script: Path) -> NoReturn:
-    """Become the agent; its exit code is ours."""
+def run_here(plan: Plan, script: Path, run: Callable[[list[str]], int]) -> int:
+    """Give `run` the command that runs the agent on our streams."""
     argv = terminal_argv(plan.terminal.commands[0], script, plan.title, stay=False)
     try:
-        if sys.platform == "win32":  # which has no exec
-            signal.signal(signal.SIGINT, lambda *_: None)
-            sys.exit(subprocess.call(argv))
-        else:
-            for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
-                signal.signal(ignored_by_python, signal.SIG_DFL)
-            os.execv(argv[0], argv)
+        return run(argv)
     except OSError as error:
         raise VaError(f"cannot run {argv[0]}: {error.strerror}") from None
     finally:
         script.unlink(missing_ok=True)
+
+
+def become(argv: list[str]) -> NoReturn:
+    if sys.platform == "win32":  # which has no exec
+        signal.signal(signal.SIGINT, lambda *_: None)
+        sys.exit(subprocess.call(argv))
+    else:
+        for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+            signal.signal(ignored_by_python, signal.SIG_DFL)
+        os.execv(argv[0], argv)
 
 
 def open_window(plan: Plan, script: Path) -> None:
@@ -72,8 +74,9 @@ def open_window(plan: Plan, script: Path) -> None:
 
 def _try_terminal(plan: Plan, argv: list[str], script: Path) -> str | None:
     """Wait for the script to delete itself. Returns what went wrong, if it does not."""
-    with tempfile.TemporaryFile(dir=script.parent) as errors:
+    with contextlib.ExitStack() as stack:
         try:
+            errors = stack.enter_context(tempfile.TemporaryFile(dir=script.parent))
             terminal = _start_detached(argv, errors)
         except OSError as error:
             return f"cannot run: {error.strerror}"

@@ -53,11 +53,20 @@ def test_the_plain_forms_load_no_pydantic(home, monkeypatch):
         assert sibling.seen()["argv"][1:] == ["--dry-run", "--json"]
 
 
-def test_ctrl_c_is_the_agents_to_handle_and_a_kill_reaches_it(home):
+def test_a_provider_launch_loads_pydantic_once(claude, monkeypatch):
+    add_profile(api_type="anthropic", connections=bridge_off("claude", "anthropic"))
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    imports = va("launch", "claude", *HERE, "--provider", "p").stderr
+    assert imports.count(" pydantic_core\n") == 1
+    assert claude.seen()["env"]["ANTHROPIC_MODEL"] == "m1"
+
+
+@pytest.mark.parametrize("flags", [[], ["--provider", "direct"]])
+def test_ctrl_c_is_the_agents_to_handle_and_a_kill_reaches_it(home, flags):
     waits = "import signal\nsignal.signal(2, signal.SIG_IGN)\nprint(flush=True)\nsignal.pause()"
     Recorder(home / "bin/claude", then=waits)
     with subprocess.Popen(
-        [VA, "launch", "claude", *HERE], stdout=subprocess.PIPE, start_new_session=True
+        [VA, "launch", "claude", *HERE, *flags], stdout=subprocess.PIPE, start_new_session=True
     ) as process:
         process.stdout.readline()
         os.killpg(process.pid, signal.SIGINT)

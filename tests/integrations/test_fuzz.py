@@ -29,7 +29,7 @@ def round_trip(tmp_path, monkeypatch):
 
     def run(agent, original):
         """Whether the entry was installed."""
-        config, project = find_agent(agent).mcp, Project(tmp_path, set())
+        config, project = find_agent(agent).mcp, Project(tmp_path)
         path, entry = tmp_path / config.files[0], mcp_entry.build(agent, config)
         path.parent.mkdir(exist_ok=True)
         path.write_bytes(original)
@@ -42,6 +42,7 @@ def round_trip(tmp_path, monkeypatch):
         syntax = toml if agent == "codex" else jsonc
         assert syntax.parse(read_text(path))[config.section][mcp_entry.NAME] == entry
         mcp_files.remove(project, config, config.files[0])
+        project.save()
         assert path.read_bytes() == original
         return True
 

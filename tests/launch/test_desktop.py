@@ -1,14 +1,18 @@
 import json
 import os
 import random
+import sys
 import tomllib
 from pathlib import Path
 
 import pytest
 import tomlkit
 
+from tests.support.full_disk import small_disk
+from tests.support.killing import killed_at_each_step
 from tests.support.launching import tree, write_files
 from tests.support.mutation import mutated
+from tests.support.programs import ROOT
 from tests.support.providers import PROVIDER_KEY, add_profile
 from va.errors import VaError
 from va.launch.prep import prepare, restore_app
@@ -136,6 +140,57 @@ def test_a_broken_config_is_left_alone(agent, claude_folder, home):
         launch(agent)
     assert outside_va(home) == before
     assert list_launches() == []
+
+
+@pytest.mark.parametrize("agent", [CODEX, CLAUDE], ids=["codex", "claude"])
+def test_a_direct_launch_undoes_whatever_a_kill_left(agent, claude_folder, home, monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+    write_files(home, {".codex/config.toml": CONFIG})
+    write_files(claude_folder, OWN_CLAUDE_FILES)
+    before = outside_va(home)
+    for _ in killed_at_each_step(lambda: (launch(agent), restore_app(agent))):
+        restore_app(agent)
+        assert outside_va(home) == before
+
+
+def test_a_disk_that_fills_between_two_files_leaves_neither_edited(home):
+    folder = home / ".config/Claude-3p"
+    write_files(folder, OWN_CLAUDE_FILES)
+    script = "from tests.launch.test_desktop import *; launch(CLAUDE)"
+    with small_disk(folder) as disk:
+        (disk.path / "room for one file").write_text("x")
+        disk.fill()
+        (disk.path / "room for one file").unlink()
+        before = tree(disk.path)
+        result = disk.run(sys.executable, "-c", script, cwd=ROOT)
+        assert result.stderr.endswith("_meta.json: No space left on device\n")
+        assert tree(disk.path) == before
+    assert list_launches() == []
+
+
+def test_a_config_too_large_to_be_put_back_is_not_edited(home):
+    write_files(home, {".codex/config.toml": "#" * (9 << 20)})
+    before = outside_va(home)
+    with pytest.raises(VaError, match="would be larger than 16 MiB"):
+        launch(CODEX)
+    assert outside_va(home) == before
+
+
+def test_a_damaged_claude_config_is_refused_or_keeps_its_settings(claude_folder, monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+    generator, launched = random.Random(1), 0
+    for _ in range(150):
+        name, text = generator.choice(list(OWN_CLAUDE_FILES.items()))
+        write_files(claude_folder, OWN_CLAUDE_FILES | {name: mutated(text.encode(), generator)})
+        before = tree(claude_folder)
+        try:
+            launch(CLAUDE)
+            launched += 1
+        except VaError as error:
+            assert name in str(error)
+        restore_app(CLAUDE)
+        assert tree(claude_folder) == before
+    assert launched
 
 
 def test_a_damaged_codex_config_is_refused_or_keeps_its_settings(home, monkeypatch):

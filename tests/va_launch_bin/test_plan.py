@@ -114,6 +114,8 @@ def test_bad_input_exits_2_and_changes_nothing(agent, profile, workspace, home):
         ({"terminal": "kitty"}, r"\(tried kitty\): no terminal is installed"),
         ({"agent": "claude-desktop"}, "has no Linux version; use its CLI, 'claude'"),
         ({"env": {"BIG": "x" * 140_000}}, "over 128 KiB"),
+        ({"args": {"native": ["x" * 100_000] * 70}}, r"over \d+ KiB in all"),
+        ({"command": "pi " + "x" * 131_070}, "command: over 131,072 characters"),
     ],
 )
 def test_what_cannot_be_launched_is_named(agent, profile, change, message):

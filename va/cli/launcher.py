@@ -5,18 +5,25 @@ import json
 import os
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from va.cli.invocation import Invocation
 from va.errors import VaError
+from va.files import remove_abandoned
 from va.paths import data_dir
 from va.wire import DIRECT
 
 _OVERRIDE = "VIBEAROUND_VA_LAUNCH_BIN"
+_ABANDONED_SECONDS = 60  # va-launch has long read its profile by then
 
 
 def output_flags(invocation: Invocation) -> list[str]:
     return ["--dry-run"] * ("dry_run" in invocation.args) + ["--json"] * invocation.json
+
+
+def is_overridden() -> bool:
+    return bool(os.environ.get(_OVERRIDE))
 
 
 def direct(profile: dict[str, Any]) -> dict[str, Any]:
@@ -27,7 +34,7 @@ def direct(profile: dict[str, Any]) -> dict[str, Any]:
 def become(args: list[str]) -> int:
     """Hand this process over to va-launch."""
     if sys.platform == "win32":  # exec would give the console back to the shell too soon
-        return _wait_for(args)
+        return _run_program(args)
     with _starting() as program:
         return os.execv(program, [program, *args])
 
@@ -35,7 +42,7 @@ def become(args: list[str]) -> int:
 def run(profile: dict[str, Any], flags: list[str]) -> int:
     """Launch `profile`. With the terminal `current`, this waits and gives the agent's exit code."""
     with _temporary_file(profile) as path:
-        return _wait_for([f"--profile-path={path}", *flags])
+        return _run_program([f"--profile-path={path}", *flags])
 
 
 def check(profile: dict[str, Any]) -> None:
@@ -55,12 +62,17 @@ def check(profile: dict[str, Any]) -> None:
         raise VaError(problem or f"va-launch ended with code {result.returncode}")
 
 
-def _wait_for(args: list[str]) -> int:
+def _run_program(args: list[str]) -> int:
+    with _starting() as program:
+        return wait_for([program, *args])
+
+
+def wait_for(argv: list[str]) -> int:
+    """Run a command that ends as an agent, and give its exit code."""
     import signal
     import subprocess
 
-    with _starting() as program:
-        child = subprocess.Popen([program, *args])
+    child = subprocess.Popen(argv)
     # The terminal sends the keyboard's signals to the agent too, which decides what they mean.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform != "win32":
@@ -95,14 +107,14 @@ def _temporary_file(profile: dict[str, Any]) -> Iterator[str]:
 
     # Only a provider adds variables, and its key stays out of the shared directory.
     directory = data_dir() if profile.get("env") else None
-    try:
-        descriptor, path = tempfile.mkstemp(".json", "va-launch-", directory)  # mode 0600
-        with open(descriptor, "w") as file:
-            json.dump(profile, file)
-    except OSError as error:
-        raise VaError(f"cannot write a temporary launch profile: {error}") from None
-    try:
+    remove_abandoned(data_dir(), "va-launch-*.json", _ABANDONED_SECONDS)
+    with contextlib.ExitStack() as cleanup:
+        try:
+            descriptor, path = tempfile.mkstemp(".json", "va-launch-", directory)  # mode 0600
+            cleanup.callback(Path(path).unlink, missing_ok=True)
+            with open(descriptor, "w") as file:
+                json.dump(profile, file)
+        except OSError as error:
+            place = directory or "the temporary directory"
+            raise VaError(f"cannot write a launch profile in {place}: {error.strerror}") from None
         yield path
-    finally:
-        with contextlib.suppress(OSError):
-            os.unlink(path)

@@ -7,7 +7,7 @@ from typing import Any
 
 from va.cli import launcher
 from va.cli.invocation import Invocation
-from va.endpoint import local_url
+from va.endpoint import local_url, read_auth
 from va.errors import Conflict, VaError
 from va.files import read_json_object
 from va.launch.prep import Prep, prepare, restore_app
@@ -24,6 +24,9 @@ from va.paths import DATA_DIR_VARIABLE, data_dir, user_path
 from va.registry import Agent, find_agent
 from va.settings import load_settings
 from va.wire import DIRECT
+from va_launch_bin.plan import Plan, make_plan
+from va_launch_bin.report import report_dry_run
+from va_launch_bin.terminals import this_system
 
 
 def launch(invocation: Invocation, fields: dict[str, Any]) -> int:
@@ -45,25 +48,25 @@ def launch(invocation: Invocation, fields: dict[str, Any]) -> int:
         )
 
     # Every refusal comes before the daemon is started or anything is written.
-    prep = None if provider == DIRECT else render(local_url(settings.port))
+    prep = None if provider == DIRECT else render(local_url((read_auth() or settings).port))
     plan = prep.launch_profile(base).to_json() if prep else launcher.direct(base.to_json())
     if "save" in flags:
         saved = _through_va(typed, agent, provider) if prep else base
         _check_free(flags["save"], saved, force="force" in flags)
     if "dry_run" in flags:
-        return launcher.run(plan, launcher.output_flags(invocation))
-    launcher.check(plan)
+        return _run(plan, invocation)
+    _check(plan)
     if "save" in flags:
         print(f"Saved {save_profile(flags['save'], saved)}", file=sys.stderr)
     if prep is None:
         restore_app(agent)
-        return launcher.run(plan, launcher.output_flags(invocation))
+        return _run(plan, invocation)
     if prep.wiring.bridged:
         prep = render(_start_daemon(invocation))
     prep.commit()
     code = 2
     try:
-        code = launcher.run(prep.launch_profile(base).to_json(), launcher.output_flags(invocation))
+        code = _run(prep.launch_profile(base).to_json(), invocation)
     finally:
         if code:  # no agent is left running
             prep.release()
@@ -74,7 +77,34 @@ def launch(invocation: Invocation, fields: dict[str, Any]) -> int:
 def restore_app_of_saved(name: str | None, path: str) -> None:
     """A saved profile for a desktop app is a direct launch."""
     profile = load_profile(user_path(path) if name is None else find_profile(name))
-    restore_app(find_agent(profile.agent))
+    if (agent := find_agent(profile.agent)).desktop_app:
+        _check(profile.to_json())
+        restore_app(agent)
+
+
+def _check(profile: dict[str, Any]) -> None:
+    """Raise what the launcher would refuse `profile` for. Another may have rules of its own."""
+    if launcher.is_overridden():
+        launcher.check(profile)
+    else:
+        _plan(profile)
+
+
+def _run(profile: dict[str, Any], invocation: Invocation) -> int:
+    """va-launch's code runs in this process: pydantic loads once, and no profile holds the key."""
+    if launcher.is_overridden():
+        return launcher.run(profile, launcher.output_flags(invocation))
+    if "dry_run" in invocation.args:
+        report_dry_run(_plan(profile), as_json=invocation.json)
+        return 0
+    from va_launch_bin.launch import launch
+
+    return launch(_plan(profile), load_settings(), as_json=invocation.json, run=launcher.wait_for)
+
+
+def _plan(profile: dict[str, Any]) -> Plan:
+    parsed = LaunchProfile.parse(profile, "the launch profile")
+    return make_plan(parsed, None, load_settings(), this_system())
 
 
 def _start_daemon(invocation: Invocation) -> str:

@@ -116,8 +116,7 @@ class _ConfigFile:
             raise VaError(f"{self.path} lists its servers in a form that va cannot edit")
         if self._text is None:
             self._project.forget(self.path)
-        self._project.write(self.path, text)
-        self._project.made |= {self._entry_part, *parts}
+        self._project.write(self.path, text, [self._entry_part, *parts])
         self._text, self.servers = text, servers
 
     def _edited(self, text: str, entry: Entry | None) -> tuple[str, set[str]]:

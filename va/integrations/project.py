@@ -3,11 +3,18 @@
 import contextlib
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from va.errors import VaError
-from va.files import locked, read_json_object, write_atomic, write_json
+from va.files import (
+    TEMPORARY_FILES,
+    locked,
+    read_json_object,
+    remove_abandoned,
+    write_atomic,
+    write_json,
+)
 from va.integrations.git import Repository, find_repository
 from va.paths import data_dir
 
@@ -33,11 +40,22 @@ def read_text(path: Path) -> str | None:
 class Project:
     """Never writes outside the workspace or to a tracked file, and hides new files from git."""
 
-    def __init__(self, root: Path, made: set[str]) -> None:
+    def __init__(self, root: Path) -> None:
         self.root = root
-        self.made = made  # paths of files and folders, and `path#part` for parts of files
+        name = hashlib.sha256(os.fsencode(root)).hexdigest()[:32]
+        self._record = state_directory() / f"{name}.json"
+        self._saved = frozenset((read_json_object(self._record) or {}).get("made", []))
+        # Paths of files and folders, and `path#part` for parts of files.
+        self.made: set[str] = set(self._saved)
         # There, a project's config files are the agents' global ones.
         self.is_home = root == Path.home().resolve()
+
+    def save(self) -> None:
+        if not self.made:
+            self._record.unlink(missing_ok=True)
+        elif self.made != self._saved:
+            write_json(self._record, {"workspace": str(self.root), "made": sorted(self.made)})
+        self._saved = frozenset(self.made)
 
     def locate(self, relative: str | Path) -> Path:
         """Where `relative` really is, once links are followed."""
@@ -49,27 +67,29 @@ class Project:
             raise VaError(f"{self.root / relative} leads outside the workspace's files, to {path}")
         return path
 
-    def write(self, path: Path, text: str) -> None:
+    def write(self, path: Path, text: str, parts: Iterable[str] = ()) -> None:
+        """Claims are saved first, so that whatever a kill leaves can still be taken out."""
         repository = self._check_changeable(path)
         data = text.encode(errors="surrogateescape")
         if len(data) > MAX_FILE_BYTES:  # it could not be read again, to undo this
             raise VaError(f"{path} would grow past {MAX_FILE_BYTES >> 20} MiB")
-        if path.exists():
-            write_atomic(path, data)
-            return
-        self.made.add(str(path))
+        is_new = not path.exists()
+        claims = {*parts} - self.made
+        if is_new:
+            claims.update(str(new) for new in [path, *self._folders(path)] if not new.exists())
+        self.made |= claims
         try:
-            if repository:
+            self.save()
+            if is_new and repository:
                 repository.exclude(path)
                 if not repository.ignores(path):
                     raise VaError(f"a .gitignore rule would make {path} show in git status")
-            for folder in reversed(self._folders(path)):
-                if not folder.is_dir():
-                    folder.mkdir()
-                    self.made.add(str(folder))
-            write_atomic(path, data, mode=0o644)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomic(path, data, 0o644 if is_new else None)
         except (VaError, OSError) as error:
-            self.forget(path)
+            if is_new:
+                self.forget(path)
+            self.made -= claims
             raise VaError(str(error)) from None
 
     def delete(self, path: Path) -> None:
@@ -114,16 +134,12 @@ class Project:
 
 @contextlib.contextmanager
 def open_project(workspace: Path) -> Iterator[Project]:
-    root = Path(os.path.realpath(workspace))
-    record = state_directory() / f"{hashlib.sha256(os.fsencode(root)).hexdigest()[:32]}.json"
     # One lock for all projects, since several can share a repository's exclude file.
     with locked(state_directory() / ".lock"):
-        before = set((read_json_object(record) or {}).get("made", []))
-        project = Project(root, set(before))
+        project = Project(Path(os.path.realpath(workspace)))
+        for folder in {Path(item).parent for item in project.made}:
+            remove_abandoned(folder, TEMPORARY_FILES, 0)  # git would show them
         try:
             yield project
         finally:
-            if not project.made:
-                record.unlink(missing_ok=True)
-            elif project.made != before:
-                write_json(record, {"workspace": str(root), "made": sorted(project.made)})
+            project.save()

@@ -1,6 +1,7 @@
 """`va launch`. It runs before `va-launch` does, so its common paths load no pydantic."""
 
 import argparse
+import gc
 import json
 from typing import Any
 
@@ -73,6 +74,7 @@ def launch_agent(invocation: Invocation) -> int:
     args, flags = invocation.args, vars(invocation.args)
     if args.profile is not None or args.profile_path is not None:
         raise VaError("name an agent or a launch profile, not both; for a model, use --provider")
+    gc.disable()  # as in va-launch: collecting would only slow the imports
     agent = _agents()[args.form]
     if "resume" in args:
         conversations.default_to_origin(args, agent["id"])

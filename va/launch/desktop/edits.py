@@ -10,7 +10,15 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from va.errors import NotFound, VaError
-from va.files import locked, private_directory, read_json_object, write_atomic, write_json
+from va.files import (
+    TEMPORARY_FILES,
+    locked,
+    private_directory,
+    read_json_object,
+    remove_abandoned,
+    write_atomic,
+    write_json,
+)
 from va.paths import data_dir
 from va.providers.keys import revoke_launch
 from va.schema import Schema
@@ -48,9 +56,14 @@ def apply_edits(app: str, launch_id: str, edits: Mapping[Path, Edit], revert: Re
         missing = {parent for path in edits for parent in path.parents if not parent.exists()}
         record = _Record(launch_id=launch_id, files=files, new_directories=sorted(missing))
         write_json(_record_path(app), record.model_dump(mode="json"), mode=0o600)
-        for file in files:
-            private_directory(file.path.parent)
-            write_atomic(file.path, file.after.encode(), mode=0o600)
+        try:
+            for file in files:
+                private_directory(file.path.parent)
+                write_atomic(file.path, file.after.encode(), mode=0o600)
+        except VaError:
+            with contextlib.suppress(VaError):  # the record stays, for the next launch
+                _undo(app, revert)
+            raise
 
 
 def undo_edits(app: str, revert: Revert) -> None:
@@ -71,13 +84,15 @@ def _undo(app: str, revert: Revert) -> None:
     restored = [
         (file, file.before if text == file.after else revert(file.path, text, file.before))
         for file in record.files
-        if (text := _read(file.path)) is not None
+        if (text := _read(file.path)) is not None and text != file.before
     ]
     for file, text in restored:
         if text is None:
             os.unlink(os.path.realpath(file.path))
         else:
             write_atomic(file.path, text.encode(), file.mode)
+    for file in record.files:  # under the lock, only a kill can have left one
+        remove_abandoned(Path(os.path.realpath(file.path)).parent, TEMPORARY_FILES, 0)
     for directory in reversed(record.new_directories):
         with contextlib.suppress(OSError):  # the app has put its own files there
             directory.rmdir()
