@@ -88,6 +88,7 @@ def test_a_later_launch_takes_away_the_script_and_the_part_files_of_a_killed_one
     assert list(data_dir.rglob("script-*")) and list(data_dir.rglob(".va-*"))
     for path in data_dir.rglob("*"):
         os.utime(path, (0, 0))
+    (data_dir / "agents.json").unlink()
     assert va(*ON_PROVIDER).returncode == 0
     assert not [*data_dir.rglob("script-*"), *data_dir.rglob(".va-*")]
 

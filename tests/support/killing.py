@@ -11,7 +11,7 @@ NAME_CHANGES = ("os.rename", "os.remove", "os.rmdir")
 
 
 def killed_at_each_step(work, events=NAME_CHANGES):
-    """Run `work` in a child that dies before the first of the audit `events`, the second, and so on.
+    """Run `work` in a child that dies at its first audit event of `events`, then its second.
 
     Yields after each death, for the test to check and reset. The last run is left to finish.
     """
