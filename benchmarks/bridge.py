@@ -1,4 +1,4 @@
-"""The time and memory that the bridge adds, beside LiteLLM's proxy, from Anthropic to Chat.
+"""The time and memory that the bridge adds, beside LiteLLM's proxy.
 
 Install the peer in a virtual environment of its own, with `pip install 'litellm[proxy]'`, and name
 its `litellm` program in VA_LITELLM. It calls its vendor by default, so the whole run moves into a
@@ -24,16 +24,25 @@ import psutil
 import trio
 from trio_websocket import open_websocket_url
 
+from tests.bridge.samples import ANTHROPIC, CHAT, RESPONSES, Translation, path_of
 from tests.support.daemon import eventually, running_daemon
 from tests.support.mock_providers import MockProvider, Raw, Turn, events, frames
-from tests.support.providers import add_profile
-from va.providers.keys import issue_key
+from tests.support.providers import add_profile, issue_key
 
 ROUNDS = 40
 STREAMS = 100
 LARGE_CALLS, LARGE_BYTES = 5, 10_000_000
 TOKEN = b"tok_"
 PROVIDER_PORT, LITELLM_PORT = 4001, 4002  # in a namespace of our own
+# The client's dialect, the provider's, and the request's size. The first is Claude Code on Chat.
+CASES = [
+    (ANTHROPIC, CHAT, 130_000),
+    (ANTHROPIC, CHAT, 1_000_000),
+    (RESPONSES, ANTHROPIC, 130_000),
+    (CHAT, ANTHROPIC, 130_000),
+    (CHAT, CHAT, 130_000),
+]
+MODELS = {CHAT: "m1", ANTHROPIC: "m2"}  # LiteLLM tells the providers apart by these
 
 
 def conversation(size, prompt="Go on."):
@@ -60,27 +69,34 @@ def conversation(size, prompt="Go on."):
     return json.dumps(body).encode()
 
 
+def in_dialect(dialect, body, model):
+    sent = json.loads(body) if dialect == ANTHROPIC else Translation(ANTHROPIC, dialect, body).sent
+    return json.dumps(sent | {"model": model}).encode()
+
+
 def provide():
     text = "".join(f"{TOKEN.decode()}{number:03}" for number in range(200))
-    chunks = frames("openai-chat", events("openai-chat", Turn(text, piece=len(text) // 200)))
+    turn = Turn(text, piece=len(text) // 200)
+    replies = {dialect: frames(dialect, events(dialect, turn)) for dialect in MODELS}
     together = threading.Barrier(STREAMS, timeout=120)
 
-    def held_open():
+    def held_open(chunks):
         yield from chunks[:100]
         together.wait()
         yield from chunks[100:]
 
     def script(request):
         provider.requests.clear()
-        return Raw(held_open() if "Hold." in str(request.body["messages"][-1]) else chunks)
+        chunks = replies[request.dialect]
+        return Raw(held_open(chunks) if "Hold." in str(request.body["messages"][-1]) else chunks)
 
     with MockProvider(script, strict=False, port=PROVIDER_PORT) as provider:
         threading.Event().wait()
 
 
 class Target:
-    def __init__(self, port, path, key="sk-dummy", pid=None):
-        self.port, self.path, self.pid = port, path, pid
+    def __init__(self, port, base="", key="sk-dummy", pid=None):
+        self.port, self.base, self.pid = port, base, pid
         self.headers = {"authorization": f"Bearer {key}", "content-type": "application/json"}
         eventually(self._listens, f"port {port}", timeout=120)
 
@@ -88,19 +104,20 @@ class Target:
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
-    def call(self, body):
+    def call(self, body, client=ANTHROPIC, upstream=CHAT):
         """Seconds to the first token and to the end."""
+        path = self.base.format(upstream=upstream) + path_of(client)
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port)) as connection:
             connection.connect()
             start, first, received = time.perf_counter(), None, b""
-            connection.request("POST", self.path, body, self.headers)
+            connection.request("POST", path, body, self.headers)
             response = connection.getresponse()
             while data := response.read1():
                 received += data
                 if first is None and TOKEN in received:
                     first = time.perf_counter() - start
             end = time.perf_counter() - start
-        assert received.count(TOKEN) == 200, received[-500:]
+        assert TOKEN + b"199" in received and received.count(TOKEN) % 200 == 0, received[-500:]
         return first, end
 
     def call_together(self, body, count):
@@ -108,7 +125,8 @@ class Target:
             return list(pool.map(self.call, [body] * count))
 
     def cpu_seconds(self):
-        return sum(psutil.Process(self.pid).cpu_times()[:2])
+        process = psutil.Process(self.pid)
+        return sum(sum(each.cpu_times()[:2]) for each in [process, *process.children()])
 
     def peak_megabytes(self):
         status = Path(f"/proc/{self.pid}/status").read_text()
@@ -117,41 +135,58 @@ class Target:
 
 @contextlib.contextmanager
 def running_litellm(program):
-    base = f"http://127.0.0.1:{PROVIDER_PORT}/v1"
-    model = {"model": "hosted_vllm/m1", "api_base": base, "api_key": "sk-dummy"}
+    base = f"http://127.0.0.1:{PROVIDER_PORT}"
+    models = {
+        MODELS[CHAT]: {"model": "hosted_vllm/m1", "api_base": f"{base}/v1"},
+        MODELS[ANTHROPIC]: {"model": "anthropic/m2", "api_base": base},
+    }
     config = Path.home() / "litellm.yaml"
-    settings = {"model_list": [{"model_name": "m1", "litellm_params": model}]}
+    settings = {
+        "model_list": [
+            {"model_name": name, "litellm_params": model | {"api_key": "sk-dummy"}}
+            for name, model in models.items()
+        ]
+    }
     config.write_text(json.dumps(settings | {"general_settings": {"master_key": "sk-dummy"}}))
     command = [program, "--config", config, "--host", "127.0.0.1", "--port", str(LITELLM_PORT)]
     env = os.environ | {"LITELLM_LOCAL_MODEL_COST_MAP": "True"}
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(command, env=env, cwd=Path.home(), **quiet) as process:
         try:
-            yield Target(LITELLM_PORT, "/v1/messages", pid=process.pid)
+            yield Target(LITELLM_PORT, pid=process.pid)
         finally:
             process.kill()
 
 
-def compare(direct, va, litellm):
-    body, targets = conversation(130_000), (direct, va, litellm)
-    for target in targets * 3:
-        target.call(body)
-    cpu_before = [va.cpu_seconds(), litellm.cpu_seconds()]
-    # Interleaved, so that load hits all alike.
-    rounds = [[target.call(body) for target in targets] for _ in range(ROUNDS)]
-    cpu = [(t.cpu_seconds() - was) / ROUNDS for t, was in zip(targets[1:], cpu_before, strict=True)]
+def row(name, ours, theirs, unit, note=""):
+    print(f"  {name:28}{ours:7.1f} {unit}{theirs:7.1f} {unit}{ours / theirs:7.2f}  {note}")
 
-    def row(name, ours, theirs, unit, note=""):
-        print(f"  {name:28}{ours:7.1f} {unit}{theirs:7.1f} {unit}{ours / theirs:7.2f}  {note}")
 
-    print(f"{len(body) // 1000} KB request, 200-chunk reply, median of {ROUNDS}")
-    print(f"  {'':28}{'va':>10}{'LiteLLM':>10}{'ratio':>7}")
+def compare(direct, va, litellm, client, upstream, size):
+    body, straight = (
+        in_dialect(dialect, conversation(size), MODELS[upstream]) for dialect in (client, upstream)
+    )
+
+    def one_round():  # interleaved, so that load hits all alike
+        base = direct.call(straight, upstream)
+        return [base, va.call(body, client, upstream), litellm.call(body, client, upstream)]
+
+    for _ in range(3):
+        one_round()
+    before = {target: target.cpu_seconds() for target in (va, litellm)}
+    rounds = [one_round() for _ in range(ROUNDS)]
+    cpu = [(target.cpu_seconds() - was) / ROUNDS for target, was in before.items()]
+
+    print(f"{client} on {upstream}, {len(body) // 1000} KB request")
     for index, name in enumerate(("added to the first token", "added to the whole stream")):
         base, ours, theirs = (
             statistics.median(run[index] for run in runs) for runs in zip(*rounds, strict=True)
         )
         row(name, (ours - base) * 1000, (theirs - base) * 1000, "ms", "(target: at most 0.33)")
     row("CPU for each call", cpu[0] * 1000, cpu[1] * 1000, "ms")
+
+
+def compare_peaks(va, litellm):
     for target in (va, litellm):
         target.call_together(conversation(130_000, "Hold."), STREAMS)
     peaks = va.peak_megabytes(), litellm.peak_megabytes()
@@ -205,13 +240,18 @@ def measure(litellm_program):
     assert [name for _, name in socket.if_nameindex() if psutil.net_if_stats()[name].isup] == ["lo"]
     provider = multiprocessing.Process(target=provide, daemon=True)
     provider.start()
-    add_profile("bench", config={"base_url": f"http://127.0.0.1:{PROVIDER_PORT}"})
+    config = {"enabled": True, "base_url": f"http://127.0.0.1:{PROVIDER_PORT}", "model": "m1"}
+    add_profile("bench", api_configs=dict.fromkeys(MODELS, config))
     key, _ = issue_key("bench", "claude")
     with running_daemon() as daemon:
-        path = "/va/local-api/bench/claude-anthropic/openai-chat/v1/messages"
-        va = Target(daemon.port, path, key, daemon.process.pid)
+        base = "/va/local-api/bench/claude-anthropic/{upstream}"
+        va = Target(daemon.port, base, key, daemon.process.pid)
         with running_litellm(litellm_program) as litellm:
-            compare(Target(PROVIDER_PORT, "/v1/chat/completions"), va, litellm)
+            print(f"200-chunk replies, median of {ROUNDS}")
+            print(f"  {'':28}{'va':>10}{'LiteLLM':>10}{'ratio':>7}")
+            compare_peaks(va, litellm)
+            for case in CASES:
+                compare(Target(PROVIDER_PORT), va, litellm, *case)
         report_echo(daemon, va)
 
 

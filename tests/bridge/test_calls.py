@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -12,7 +13,6 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 
-from tests.bridge.live import PROVIDER_KEY
 from tests.bridge.samples import (
     ANTHROPIC,
     CHAT,
@@ -25,7 +25,9 @@ from tests.bridge.samples import (
 )
 from tests.support.daemon import PATIENCE, eventually, va
 from tests.support.mock_providers import DIALECTS, MockProvider, Raw, Turn, events, frames, whole
-from va.providers.keys import issue_key
+from tests.support.providers import PROVIDER_KEY, issue_key
+from va.providers.keys import find_launch, key_file
+from va.providers.store import profile_path
 from va.server.bridge_app import MAX_CONCURRENT_CALLS
 from va.server.bridge_request import BridgeRequest
 
@@ -73,6 +75,35 @@ def test_only_this_profiles_key_opens_it(bridge, client):
     ]:
         refused(bridge.post(client, CHAT, headers=headers), client, 401, cause)
     assert not bridge.provider.requests
+
+
+def test_an_edit_holds_from_the_next_call_whatever_the_files_size_and_time(bridge):
+    bridge.provider.script = lambda _: Turn("hi")
+    path, body = profile_path(bridge.profile), request_of(CHAT, model="default")
+    text, stat = path.read_text(), path.stat()
+    for model in ("m1", "m1", "m2"):
+        path.write_text(text.replace("m1", model))
+        os.utime(path, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+        assert bridge.post(CHAT, CHAT, json=body).status_code == 200
+        assert bridge.provider.requests[-1].model == model
+    path.write_text(text[:-5])
+    refused(bridge.post(CHAT, CHAT), CHAT, 400, "is not valid JSON")
+    path.unlink()
+    refused(bridge.post(CHAT, CHAT), CHAT, 404, "no provider profile")
+
+
+def test_a_call_counts_as_a_use_of_its_key(bridge):
+    bridge.provider.script = lambda _: Turn("hi")
+    idle, _ = issue_key(bridge.profile, "codex")
+    for _ in range(2):
+        for key in (bridge.key, idle):
+            os.utime(key_file(key), (1e9, 1e9))
+        assert bridge.post(CHAT, CHAT).status_code == 200
+        assert key_file(bridge.key).stat().st_mtime > 1e9
+    assert json.loads(va("bridge", "keys", "--json").stdout)[0]["used_at"] == 1e9
+    assert va("bridge", "revoke", "--unused=-1").returncode == 2
+    assert va("bridge", "revoke", "--unused", "30").stdout == "Revoked 1 key.\n"
+    assert (find_launch(bridge.key), find_launch(idle)) == (bridge.launch, None)
 
 
 def test_a_key_may_come_in_any_dialects_place(bridge):
@@ -393,7 +424,7 @@ def test_large_bodies_are_handled_in_another_process(bridge):
     def echo(text):
         return bridge.post(ANTHROPIC, CHAT, json=request_of(ANTHROPIC, text)).json()["content"]
 
-    texts = [f"{number} 界 " * 200_000 for number in range(3)]
+    texts = [f"{n} 界 " * size for n, size in enumerate([200_000, 400_000, 400_000])]
     with ThreadPoolExecutor(3) as pool:
         assert [content[0]["text"] for content in pool.map(echo, texts)] == texts
     children = psutil.Process(bridge.daemon.process.pid).children()

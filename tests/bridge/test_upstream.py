@@ -1,6 +1,7 @@
 import json
 import ssl
 import subprocess
+from unittest import mock
 
 import pytest
 import trio
@@ -32,6 +33,23 @@ async def test_a_providers_certificate_is_checked(nursery, tmp_path, monkeypatch
             await ask(upstream.Upstreams(nursery), provider)
         monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
         assert b"hello" in await ask(upstream.Upstreams(nursery), provider)
+
+
+async def test_a_missing_certificate_file_is_named(nursery, tmp_path, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent.pem"))
+    with MockProvider() as provider, pytest.raises(BridgeError, match="SSL_CERT_FILE: No such"):
+        await ask(upstream.Upstreams(nursery), provider)
+
+
+async def test_the_first_calls_load_the_certificates_once(nursery, monkeypatch):
+    new_transport = mock.Mock(wraps=upstream._new_transport)
+    monkeypatch.setattr(upstream, "_new_transport", new_transport)
+    upstreams = upstream.Upstreams(nursery)
+    with MockProvider(lambda _: Turn("hello"), strict=False) as provider:
+        async with trio.open_nursery() as calls:
+            for _ in range(5):
+                calls.start_soon(ask, upstreams, provider)
+    assert (len(provider.requests), new_transport.call_count) == (5, 1)
 
 
 async def test_idle_connections_are_closed(nursery, monkeypatch):

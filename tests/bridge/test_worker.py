@@ -1,3 +1,4 @@
+import gc
 import os
 import time
 
@@ -9,7 +10,7 @@ from tests.support.programs import ROOT
 from va.bridge import worker
 from va.bridge.errors import BridgeError
 
-LARGE = [b"x" * worker.INLINE_BYTES, b"y"]
+LARGE = [b"x" * worker.THREAD_BYTES, b"y"]
 
 
 def job(action, data):
@@ -37,12 +38,22 @@ async def ended(pid):
 
 async def test_only_large_bodies_leave_the_process(run):
     assert await run("", [b"a", b"b"]) == (os.getpid(), [b"AB"])
+    assert await run("", LARGE[:1]) == (os.getpid(), [LARGE[0].upper()])
     pid, body = await run("")
     assert pid != os.getpid()
     assert b"".join(body) == b"".join(LARGE).upper()
     with pytest.raises(BridgeError, match="refused"):
         await run("refuse")
     assert (await run(""))[0] == pid
+
+
+async def test_the_loop_runs_beside_a_middling_body_and_garbage_is_collected_after(nursery):
+    def ask_the_loop(_argument, data):
+        return trio.from_thread.run_sync(len, data), b""
+
+    size = worker.INLINE_BYTES + 1
+    assert await worker.Worker(nursery).run(ask_the_loop, None, [bytes(size)]) == (size, [b""])
+    assert gc.isenabled()
 
 
 async def test_a_dead_or_cancelled_worker_is_replaced(run):

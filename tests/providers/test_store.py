@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.support.providers import issue_key
 from va.errors import Conflict, NotFound, VaError
 from va.providers import keys, store
 
@@ -41,8 +42,8 @@ def test_unknown_profile(name, data_dir):
 
 
 def test_a_key_is_stored_as_a_hash_until_revoked(data_dir):
-    key, launch = keys.issue_key("local", "claude")
-    other_key, other = keys.issue_key("local", "codex")
+    key, launch = issue_key("local", "claude")
+    other_key, other = issue_key("local", "codex")
     assert keys.find_launch(key) == launch
     assert keys.find_launch(key + "x") is None
     assert not any(key in f"{path}{path.read_text()}" for path in data_dir.rglob("*.json"))
@@ -55,8 +56,8 @@ def test_a_key_is_stored_as_a_hash_until_revoked(data_dir):
 
 def test_removing_a_profile_revokes_its_keys_alone():
     store.save_profile(RAW, "test")
-    keys.issue_key("local", "claude")
-    _, other = keys.issue_key("other", "claude")
+    issue_key("local", "claude")
+    _, other = issue_key("other", "claude")
     store.remove_profile("local")
     assert keys.list_launches() == [other]
     assert store.list_profiles() == ([], [])

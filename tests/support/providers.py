@@ -1,5 +1,8 @@
 """Provider profiles for tests."""
 
+import uuid
+
+from va.providers.keys import new_key, record_key
 from va.providers.store import save_profile
 
 PROVIDER_KEY = "sk-provider-secret"
@@ -16,6 +19,12 @@ def add_profile(profile_id="p", api_type="openai-chat", config=None, **fields):
         "api_configs": {api_type: config},
     }
     return save_profile(raw | fields, "the test's profile", replace=True)
+
+
+def issue_key(profile_id, agent):
+    """The bridge key of a new launch, and that launch."""
+    key = new_key()
+    return key, record_key(key, str(uuid.uuid4()), profile_id, agent)
 
 
 def bridge_off(agent, client_type):

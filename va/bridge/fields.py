@@ -8,6 +8,8 @@ import json
 import math
 from typing import Any, NoReturn, Self, TypeVar
 
+from pydantic_core import PydanticSerializationError, to_json
+
 from va.bridge.errors import Malformed
 
 Json = dict[str, Any]
@@ -22,13 +24,28 @@ def _finite(text: str) -> float:
 
 # Made once: `json.loads` with options would build a decoder for each stream event.
 _decode = json.JSONDecoder(parse_float=_finite, parse_constant=_finite).decode
-# ASCII on the wire, since agents do send half of a surrogate pair, which UTF-8 cannot hold.
+# ASCII, since some clients end a line of a stream at U+2028.
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-json_text = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
+_encode_text = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
 
 
 def json_bytes(value: object) -> bytes:
     return _encode(value).encode()
+
+
+# `to_json` takes a third of the time, but refuses half of a surrogate pair, which agents do send.
+def request_bytes(body: Json) -> bytes:
+    try:
+        return to_json(body)
+    except PydanticSerializationError:
+        return json_bytes(body)
+
+
+def json_text(value: object) -> str:
+    try:
+        return to_json(value).decode()
+    except PydanticSerializationError:
+        return _encode_text(value)
 
 
 def parse(data: bytes | str) -> Any:
@@ -52,7 +69,7 @@ def parse_object(text: bytes | str) -> Json | None:
 
 def present(**fields: object) -> Json:
     """The fields that have a value. False and zero are values; an empty collection is not."""
-    return {key: value for key, value in fields.items() if value not in (None, "", [], {})}
+    return {key: value for key, value in fields.items() if value or value == 0}
 
 
 class Fields:
@@ -104,8 +121,8 @@ class Fields:
         return type(self)({} if value is None else value, self, key)
 
     def children(self, key: str) -> list[Self]:
-        items = self._typed(key, list, "an array") or ()
-        return [type(self)(item, self, key, index) for index, item in enumerate(items)]
+        items, kind = self._typed(key, list, "an array"), type(self)
+        return [kind(item, self, key, index) for index, item in enumerate(items)] if items else []
 
     def required_children(self, key: str) -> list[Self]:
         return self.children(key) or self.refuse(key, "is required and must not be empty")

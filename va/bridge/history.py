@@ -58,6 +58,7 @@ def pair_calls(request: Request, toolbox: Toolbox, id_pattern: str) -> None:
     turns = [Message("user", [])]
     unanswered: defaultdict[str, deque[ToolResult]] = defaultdict(deque)
     used_ids: set[str] = set()
+    is_valid_id, no_result = re.compile(id_pattern).fullmatch, Text("No result was given.")
     for message in request.messages:
         said: list[Part] = []
         results: list[Part] = []
@@ -78,10 +79,10 @@ def pair_calls(request: Request, toolbox: Toolbox, id_pattern: str) -> None:
                     turns[-1].parts.append(part)
             elif isinstance(part, ToolCall):
                 call = toolbox.as_function_call(part)
-                if call.id in used_ids or not re.fullmatch(id_pattern, call.id):
+                if call.id in used_ids or not is_valid_id(call.id):
                     call.id = f"call_{digest(f'{len(used_ids)} {call.id}')[:24]}"
                 used_ids.add(call.id)
-                missing = ToolResult(call.id, [Text("No result was given.")], True, call.name)
+                missing = ToolResult(call.id, [no_result], True, call.name)
                 unanswered[part.id].append(missing)
                 said.append(call)
                 results.append(missing)
@@ -92,7 +93,7 @@ def pair_calls(request: Request, toolbox: Toolbox, id_pattern: str) -> None:
     if len(turns) > 1 and not turns[-1].parts:
         turns.pop()
     for turn in turns:
-        if all(isinstance(part, Text) and not part.text.strip() for part in turn.parts):
+        if not [part for part in turn.parts if not isinstance(part, Text) or part.text.strip()]:
             turn.parts = [Text("Continue.")]
     request.messages = turns
 

@@ -183,7 +183,7 @@ def only(kind: type[P], parts: Iterable[Part]) -> list[P]:
 
 
 def joined_text(parts: Iterable[Part], separator: str = "\n\n") -> str:
-    return separator.join(part.text for part in only(Text, parts))
+    return separator.join([part.text for part in parts if isinstance(part, Text)])
 
 
 def qualified(namespace: str, name: str) -> str:

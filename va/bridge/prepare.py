@@ -8,7 +8,7 @@ from va.bridge import history, passthrough
 from va.bridge.dialects import DIALECTS
 from va.bridge.dialects.anthropic_requests import DEFAULT_MAX_TOKENS
 from va.bridge.errors import BridgeError, Malformed
-from va.bridge.fields import Fields, Json, json_bytes, json_text, parse
+from va.bridge.fields import Fields, Json, json_text, parse, request_bytes
 from va.bridge.model import Media, Request, ToolCall, ToolResult, joined_text, only
 from va.bridge.quirks import Quirks, tuning_in
 from va.bridge.signatures import Memos, with_reasoning_restored
@@ -65,7 +65,7 @@ class Plan:
 def prepare(job: Job, data: bytes) -> tuple[Plan, bytes]:
     try:
         plan, body = _prepare(job, Fields(parse(data)))
-        return plan, json_bytes(body)
+        return plan, request_bytes(body)
     except Malformed as error:
         raise BridgeError(400, f"the request body is malformed: {error}") from None
     except RecursionError:
@@ -114,8 +114,9 @@ def _translate(job: Job, plan: Plan, request: Request) -> Json:
     history.into_turns(request)
     plan.call_ids.update(job.memos)
     for message in request.messages:
-        message.parts = with_reasoning_restored(message.parts, job.memos, plan.issuer)
-        plan.call_ids.update(call.id for call in only(ToolCall, message.parts))
+        if message.role == "assistant":
+            message.parts = with_reasoning_restored(message.parts, job.memos, plan.issuer)
+            plan.call_ids.update([call.id for call in only(ToolCall, message.parts)])
     plan.toolbox = Toolbox(request.tools)
     plan.toolbox.offer(request)
     history.pair_calls(request, plan.toolbox, dialect.call_id_pattern)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from va.bridge.errors import Malformed
 from va.bridge.fields import json_bytes, parse
-from va.bridge.model import Output, Part, Reasoning, Text, ToolCall, only
+from va.bridge.model import Output, Part, Reasoning, Text, ToolCall
 
 MAX_RECALLED_CHARACTERS = 4 * 1024 * 1024
 _MEMO_OVERHEAD = 1024
@@ -75,7 +75,7 @@ def memos_of(parts: list[Output]) -> Memos:
 
 
 def with_reasoning_restored(parts: list[Part], memos: Memos, issuer: str) -> list[Part]:
-    recalled = [memos[call.id] for call in only(ToolCall, parts) if call.id in memos]
+    recalled = [memos[part.id] for part in parts if isinstance(part, ToolCall) and part.id in memos]
     if not recalled:
         return [unseal(part, issuer) if isinstance(part, Reasoning) else part for part in parts]
     restored: list[Part] = [part for memo in recalled for part in memo.before_text]
@@ -96,7 +96,8 @@ class Recall:
         self._size = 0
 
     def of(self, caller: str) -> Memos:
-        return self._by_caller.get(caller, {})
+        """A copy, since another thread may read it."""
+        return dict(self._by_caller.get(caller, {}))
 
     def add(self, caller: str, memos: Memos) -> None:
         for call_id, memo in memos.items():

@@ -2,6 +2,7 @@
 
 import contextlib
 import email.utils
+import functools
 import socket
 import time
 import urllib.request
@@ -18,7 +19,7 @@ from va.settings import Proxy, Retry429
 MAX_BODY_BYTES = 64 * 1024 * 1024
 MAX_RETRY_AFTER = 10.0  # a longer wait is the client's to make, where its user can see it
 # A model may think in silence for very long; TCP keep-alive finds a peer that is gone.
-_TIMEOUTS = httpx2.Timeout(connect=20, write=120, read=3600, pool=None).as_dict()
+_EXTENSIONS = {"timeout": httpx2.Timeout(connect=20, write=120, read=3600, pool=None).as_dict()}
 IDLE_SECONDS = 30
 _LIMITS = httpx2.Limits(
     max_connections=None, max_keepalive_connections=16, keepalive_expiry=IDLE_SECONDS
@@ -28,6 +29,7 @@ _OWN_HEADERS = {
     "accept-encoding": "identity",  # a compressor holds tokens back
     "user-agent": f"va/{__version__}",
 }
+_parsed = functools.lru_cache(64)(httpx2.URL)
 
 
 def proxy_for(url: httpx2.URL, settings: Proxy) -> str | None:
@@ -54,6 +56,7 @@ def describe(error: Exception) -> str:
 class Upstreams:
     def __init__(self, nursery: trio.Nursery) -> None:
         self._transports: dict[str | None, httpx2.AsyncHTTPTransport] = {}
+        self._making = trio.Lock()
         self._requests = 0
         self._in_use = trio.CancelScope()
         nursery.start_soon(self._close_idle_connections)
@@ -107,7 +110,7 @@ class Upstreams:
 
         try:
             request = httpx2.Request(
-                "POST", url, headers=headers, content=pieces(), extensions={"timeout": _TIMEOUTS}
+                "POST", _parsed(url), headers=headers, content=pieces(), extensions=_EXTENSIONS
             )
         except (httpx2.InvalidURL, UnicodeError):
             raise BridgeError(502, "its base_url is not a valid URL") from None
@@ -124,18 +127,22 @@ class Upstreams:
     async def _transport(self, proxy: str | None) -> httpx2.AsyncHTTPTransport:
         """A bare transport keeps no cookies, follows no redirect and logs no URL."""
         if proxy not in self._transports:
-            try:
-                made = await trio.to_thread.run_sync(_new_transport, proxy)  # loads certificates
-            except (ValueError, ImportError, httpx2.InvalidURL):
-                problem = "proxy.http_proxy in settings.json should be an http:// or https:// URL"
-                raise BridgeError(502, problem) from None
-            self._transports.setdefault(proxy, made)
+            async with self._making:  # each loads the certificates, so calls share the first
+                if proxy not in self._transports:
+                    self._transports[proxy] = await trio.to_thread.run_sync(_new_transport, proxy)
         return self._transports[proxy]
 
 
 def _new_transport(proxy: str | None) -> httpx2.AsyncHTTPTransport:
     keep_alive = (socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-    return httpx2.AsyncHTTPTransport(proxy=proxy, limits=_LIMITS, socket_options=[keep_alive])
+    try:
+        return httpx2.AsyncHTTPTransport(proxy=proxy, limits=_LIMITS, socket_options=[keep_alive])
+    except (ValueError, ImportError, httpx2.InvalidURL):
+        problem = "proxy.http_proxy in settings.json should be an http:// or https:// URL"
+        raise BridgeError(502, problem) from None
+    except OSError as error:
+        problem = f"cannot load the certificates in SSL_CERT_FILE: {error.strerror}"
+        raise BridgeError(502, problem) from None
 
 
 def _retry_delay(response: httpx2.Response, retry: Retry429) -> float | None:

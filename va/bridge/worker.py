@@ -1,10 +1,12 @@
-"""A process for large bodies. Parsing JSON holds the GIL, so a thread would still stall the loop.
+"""Where a body is worked on: a small one on the loop, a middling one in a thread, and a large one
+in a process, since parsing JSON holds the GIL for about 2 ms a megabyte.
 
-It starts on first use and ends when idle. Bodies cross in pieces and are never copied whole on
-the loop.
+The process starts on first use and ends when idle. Bodies cross in pieces and are never copied
+whole on the loop.
 """
 
 import contextlib
+import gc
 import math
 import os
 import pickle
@@ -13,7 +15,7 @@ import struct
 import subprocess
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import trio
@@ -22,7 +24,8 @@ from va.bridge.errors import BridgeError
 from va.errors import VaError
 
 INLINE_BYTES = 256 * 1024
-IDLE_SECONDS = 30
+THREAD_BYTES = 2 * 1024 * 1024
+IDLE_SECONDS = 300  # longer than most turns, since a start takes about 0.2 s
 _PIECE_BYTES = 256 * 1024
 _SIZES = struct.Struct("!QQ")  # of the pickle, and of the body that follows it
 
@@ -35,9 +38,20 @@ def size_of(body: Body) -> int:
     return sum(map(len, body))
 
 
+@contextlib.contextmanager
+def _without_collections() -> Iterator[None]:
+    """A job makes many objects and no cycles, and frees nearly all of them as it returns."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
 class Worker:
     def __init__(self, nursery: trio.Nursery) -> None:
         self._nursery = nursery
+        self._thread = trio.CapacityLimiter(1)  # more would only contend with the loop for the GIL
         self._turn = trio.Lock()
         self._process: trio.Process | None = None
         self._life = trio.CancelScope()
@@ -45,9 +59,15 @@ class Worker:
     async def run(
         self, function: Callable[[A, bytes], tuple[R, bytes]], argument: A, body: Body
     ) -> tuple[R, Body]:
-        if size_of(body) <= INLINE_BYTES:
-            result, data = function(argument, b"".join(body))
+        def work() -> tuple[R, Body]:
+            with _without_collections():
+                result, data = function(argument, b"".join(body))
             return result, [data]
+
+        if size_of(body) <= INLINE_BYTES:
+            return work()
+        if size_of(body) <= THREAD_BYTES:
+            return await trio.to_thread.run_sync(work, limiter=self._thread)
         async with self._turn:
             try:
                 answer, converted = await self._exchange((function, argument), body)
@@ -115,7 +135,8 @@ def _serve() -> None:
         task_size, body_size = _SIZES.unpack(header)
         function, argument = pickle.loads(source.read(task_size))
         try:
-            answer, data = function(argument, source.read(body_size))
+            with _without_collections():
+                answer, data = function(argument, source.read(body_size))
         except VaError as error:
             answer, data = error, b""
         except Exception:

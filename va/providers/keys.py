@@ -1,16 +1,24 @@
-"""Bridge keys. Each is one file named for the key's hash, so no lock or daemon is needed."""
+"""Bridge keys. Each is one file named for the key's hash, so no lock or daemon is needed.
+
+The file's modification time is when the key was last used.
+"""
 
 import contextlib
 import hashlib
+import os
 import secrets
 import time
-import uuid
+from collections.abc import Callable
 from pathlib import Path
 
+from va import launch_log
 from va.errors import NotFound, VaError
 from va.files import read_json_object, write_json
 from va.paths import data_dir
 from va.schema import Schema
+
+# An agent that has ended may have left work running in the background, with its key.
+KEPT_AFTER_USE_SECONDS = 7 * 24 * 3600
 
 
 class Launch(Schema):
@@ -24,53 +32,95 @@ def new_key() -> str:
     return f"va-{secrets.token_hex(24)}"
 
 
-def issue_key(profile_id: str, agent: str) -> tuple[str, Launch]:
-    """A key for a new launch. It is not stored, and cannot be shown again."""
-    key, launch_id = new_key(), str(uuid.uuid4())
-    return key, record_key(key, launch_id, profile_id, agent)
+def key_file(key: str) -> Path:
+    return _directory() / f"{hashlib.sha256(key.encode(errors='replace')).hexdigest()}.json"
 
 
 def record_key(key: str, launch_id: str, profile_id: str, agent: str) -> Launch:
+    with contextlib.suppress(VaError, OSError):  # the next launch tries again
+        _remove_spent()
     launch = Launch(launch_id=launch_id, profile_id=profile_id, agent=agent, created_at=time.time())
-    write_json(_key_file(key), launch.model_dump(), mode=0o600)
+    write_json(key_file(key), launch.model_dump(), mode=0o600)
     return launch
 
 
 def find_launch(key: str) -> Launch | None:
     """The launch that `key` was issued to, unless it was revoked."""
-    return _read(_key_file(key))
+    return _read(key_file(key))
+
+
+def note_use(path: Path) -> None:
+    with contextlib.suppress(OSError):
+        os.utime(path)
 
 
 def list_launches() -> list[Launch]:
     """The launches whose keys are valid, newest first."""
-    return sorted(_stored().values(), key=lambda launch: -launch.created_at)
+    return [launch for launch, _ in list_uses()]
+
+
+def list_uses() -> list[tuple[Launch, float]]:
+    """`list_launches`, each with the time of its last call, or else of its start."""
+    uses = []
+    for path, launch in _stored().items():
+        with contextlib.suppress(FileNotFoundError):
+            uses.append((launch, path.stat().st_mtime))
+    return sorted(uses, key=lambda use: -use[0].created_at)
 
 
 def revoke_launch(id_or_prefix: str) -> Launch:
-    found = {
-        path: launch
+    found = [
+        (path, launch)
         for path, launch in _stored().items()
         if id_or_prefix and launch.launch_id.startswith(id_or_prefix.lower())
-    }
+    ]
     if not found:
         raise NotFound(f"no launch with a valid key has the id {id_or_prefix!r}")
     if len(found) > 1:
         raise VaError(f"{len(found)} launches start with {id_or_prefix!r}; give more of the id")
-    path, launch = found.popitem()
-    _delete(path)
+    [(path, launch)] = found
+    remove_file(path)
     return launch
 
 
+def revoke_all(chosen: Callable[[Launch], bool]) -> None:
+    for path, launch in _stored().items():
+        if chosen(launch):
+            remove_file(path)
+
+
 def revoke_key(key: str) -> None:
-    _delete(_key_file(key))
+    remove_file(key_file(key))
+
+
+def remove_file(path: Path) -> None:
+    try:
+        path.unlink(missing_ok=True)
+    except OSError as error:
+        raise VaError(f"cannot remove {path}: {error.strerror}") from None
+
+
+def _remove_spent() -> None:
+    """The long unused keys of agents that are known to have ended, and what killed writes left."""
+    cutoff = time.time() - KEPT_AFTER_USE_SECONDS
+    for path in _directory().iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            if path.stat().st_mtime < cutoff and _is_spent(path):
+                path.unlink()
+
+
+def _is_spent(path: Path) -> bool:
+    if path.suffix == ".tmp":
+        return True
+    with contextlib.suppress(VaError):
+        launch = _read(path)
+        logged = launch and launch_log.read_log().launches.get(launch.launch_id)
+        return bool(logged and logged.ended)
+    return False
 
 
 def _directory() -> Path:
     return data_dir() / "bridge-keys"
-
-
-def _key_file(key: str) -> Path:
-    return _directory() / f"{hashlib.sha256(key.encode(errors='replace')).hexdigest()}.json"
 
 
 def _read(path: Path) -> Launch | None:
@@ -85,10 +135,3 @@ def _stored() -> dict[Path, Launch]:
             if launch := _read(path):
                 launches[path] = launch
     return launches
-
-
-def _delete(path: Path) -> None:
-    try:
-        path.unlink(missing_ok=True)
-    except OSError as error:
-        raise VaError(f"cannot remove {path}: {error.strerror}") from None

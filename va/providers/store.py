@@ -7,7 +7,7 @@ from typing import Any
 from va.errors import Conflict, NotFound, VaError
 from va.files import locked, read_json_object, write_json
 from va.paths import data_dir
-from va.providers.keys import list_launches, revoke_launch
+from va.providers.keys import remove_file, revoke_all
 from va.providers.profile import Profile, is_profile_id
 from va.providers.route import check_servable
 
@@ -73,14 +73,11 @@ def remove_profile(profile_id: str) -> None:
     path = profile_path(profile_id)
     if not profile_exists(profile_id):
         raise _unknown(profile_id)
-    for launch in list_launches():
-        if launch.profile_id == profile_id:
-            revoke_launch(launch.launch_id)
+    revoke_all(lambda launch: launch.profile_id == profile_id)
     shutil.rmtree(overlay_directory(profile_id), ignore_errors=True)
-    try:
-        path.unlink()
-    except OSError as error:
-        raise VaError(f"cannot remove {path}: {error.strerror}") from None
+    for leftover in path.parent.glob(f".{path.name}.*.tmp"):  # of a killed write; it holds the key
+        remove_file(leftover)
+    remove_file(path)
 
 
 def _unknown(profile_id: str) -> NotFound:

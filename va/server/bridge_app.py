@@ -15,6 +15,7 @@ from va.bridge.worker import Worker
 from va.errors import NotFound, VaError
 from va.providers.route import Route
 from va.server.asgi import Receive, Scope, Send
+from va.server.bridge_admission import Admissions
 from va.server.bridge_exchange import Exchange
 from va.server.bridge_request import BridgeRequest
 from va.server.services import Services
@@ -27,6 +28,7 @@ logger = logging.getLogger(__name__)
 class BridgeApp:
     def __init__(self, services: Services) -> None:
         self._credentials = services.credentials
+        self._admissions = Admissions()
         self._calls = 0
         self.bridge = Bridge(
             services.settings, Worker(services.nursery), Upstreams(services.nursery)
@@ -80,8 +82,8 @@ class BridgeApp:
     async def _admit(self, request: BridgeRequest, record: CallRecord) -> tuple[Operation, Route]:
         if not request.is_local():
             raise BridgeError(403, "the bridge serves only this machine, with no proxy between")
-        is_owner = any(map(self._credentials.is_owner, request.keys))
-        launch, route = await trio.to_thread.run_sync(request.authorize, is_owner)
+        claim = request.claim(self._credentials.is_owner)
+        launch, route, *_ = await trio.to_thread.run_sync(self._admissions.admit, claim)
         record.profile, record.upstream = route.profile_id, route.api_type
         if launch:
             record.launch_id, record.agent = launch.launch_id, launch.agent

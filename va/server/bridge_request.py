@@ -1,15 +1,13 @@
 """Who calls `/va/local-api/{profile}/{scope}/{target}/...`, and for what."""
 
 import ipaddress
+from collections.abc import Callable
 from urllib.parse import urlsplit
 
-from va.bridge.errors import BridgeError
 from va.bridge.operations import find_operation
 from va.endpoint import LOOPBACK_NAMES
-from va.providers.keys import Launch, find_launch
-from va.providers.route import Route, resolve_route
-from va.providers.store import load_profile
 from va.server.asgi import Scope, offered_token, query
+from va.server.bridge_admission import Claim
 
 _PREFIX = "/va/local-api/"
 _PROXY_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip", "cf-connecting-ip")
@@ -42,19 +40,6 @@ class BridgeRequest:
             and not any(name.startswith(_PROXY_HEADERS) for name in self.headers)
         )
 
-    def authorize(self, is_owner: bool) -> tuple[Launch | None, Route]:
-        """Reads the disk, so that a revocation or an edit holds from the next call on."""
-        launch = None
-        if not is_owner:
-            if not self.keys:
-                raise BridgeError(401, "no bridge key was sent; `va launch` gives each agent one")
-            launch = next(filter(None, map(find_launch, self.keys)), None)
-            if launch is None:
-                raise BridgeError(
-                    401, "the bridge key is wrong or was revoked; launch the agent again"
-                )
-            if launch.profile_id != self.profile:
-                raise BridgeError(
-                    401, f"the bridge key opens only the profile {launch.profile_id!r}"
-                )
-        return launch, resolve_route(load_profile(self.profile), self.route_scope, self.target)
+    def claim(self, is_owner: Callable[[str], bool]) -> Claim:
+        as_owner = any(map(is_owner, self.keys))
+        return Claim(tuple(self.keys), as_owner, self.profile, self.route_scope, self.target)

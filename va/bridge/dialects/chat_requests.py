@@ -115,15 +115,14 @@ def encode(request: Request) -> Json:
 
 
 def encode_assistant(parts: list[Part]) -> Json:
-    calls = [encode_call(call, call.text) for call in only(ToolCall, parts)]
-    return {
-        "role": "assistant",
-        "content": joined_text(parts, "") or (None if calls else ""),
-        **present(
-            reasoning_content="".join(part.text for part in only(Reasoning, parts)),
-            tool_calls=calls,
-        ),
-    }
+    calls = [encode_call(part, part.text) for part in parts if isinstance(part, ToolCall)]
+    content = joined_text(parts, "") or (None if calls else "")
+    message: Json = {"role": "assistant", "content": content}
+    if reasoning := "".join([part.text for part in parts if isinstance(part, Reasoning)]):
+        message["reasoning_content"] = reasoning
+    if calls:
+        message["tool_calls"] = calls
+    return message
 
 
 def encode_call(call: ToolCall, text: str) -> Json:

@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 from va.cli.addressing import SHORT_ID
 from va.cli.invocation import Invocation, table
 from va.cli.parsing import Commands
+from va.errors import VaError
 
 _LOG_HEADER = (
     *("TIME", "LAUNCH", "AGENT", "PROFILE", "MODEL", "STATUS"),
@@ -21,7 +22,11 @@ def register(commands: Commands) -> None:
     log.add_argument("--launch", default="", metavar="ID", help="only this launch's calls")
     bridge.add("keys", show_keys, "list the launches whose keys are valid")
     revocation = bridge.add("revoke", revoke, "end a launch's key")
-    revocation.add_argument("launch", metavar="ID", help="the launch id, or its start")
+    which = revocation.add_mutually_exclusive_group(required=True)
+    which.add_argument("launch", nargs="?", metavar="ID", help="the launch id, or its start")
+    which.add_argument(
+        "--unused", type=float, metavar="DAYS", help="every key that made no call in that time"
+    )
 
 
 def show_log(call: Invocation) -> None:
@@ -49,23 +54,38 @@ def _log_row(entry: dict[str, Any]) -> list[object]:
 
 
 def show_keys(call: Invocation) -> None:
-    from va.providers.keys import list_launches
+    from va.providers.keys import list_uses
 
-    launches = list_launches()
+    uses = list_uses()
     rows = [
-        (each.launch_id[:SHORT_ID], each.agent, each.profile_id, _local_time(each.created_at))
-        for each in launches
+        (
+            launch.launch_id[:SHORT_ID],
+            launch.agent,
+            launch.profile_id,
+            *map(_local_time, (launch.created_at, used_at)),
+        )
+        for launch, used_at in uses
     ]
-    text = table(("LAUNCH", "AGENT", "PROFILE", "CREATED"), rows) if rows else "No bridge keys."
-    call.show([launch.model_dump() for launch in launches], text)
+    text = table(("LAUNCH", "AGENT", "PROFILE", "CREATED", "USED"), rows)
+    entries = [launch.model_dump() | {"used_at": used_at} for launch, used_at in uses]
+    call.show(entries, text if rows else "No bridge keys.")
 
 
 def revoke(call: Invocation) -> None:
     """Edits the data directory, so it also works while the daemon is down."""
-    from va.providers.keys import revoke_launch
+    from va.providers.keys import list_uses, revoke_all, revoke_launch
 
-    launch = revoke_launch(call.args.launch)
-    call.done(f"Revoked the key of launch {launch.launch_id}.", launch.model_dump())
+    if (days := call.args.unused) is None:
+        launch = revoke_launch(call.args.launch)
+        call.done(f"Revoked the key of launch {launch.launch_id}.", launch.model_dump())
+        return
+    if not days >= 0:
+        raise VaError("--unused takes a number of days, 0 or more")
+    cutoff = time.time() - days * 24 * 3600
+    unused = {launch: None for launch, used_at in list_uses() if used_at < cutoff}
+    revoke_all(lambda launch: launch in unused)
+    text = f"Revoked {len(unused)} key{'' if len(unused) == 1 else 's'}."
+    call.done(text, [launch.model_dump() for launch in unused])
 
 
 def _local_time(seconds: float) -> str:
