@@ -134,3 +134,21 @@ def test_the_byte_tail_is_bounded_and_replays_no_events():
     assert len(body) <= TAIL_BYTES
     assert body.lstrip(b"\n").replace(b"\x1b[31mline\r\n", b"") == b"\x1b]2;t\x07end"
     assert [signal.kind for signal in screen.signals] == ["title", "attention"]
+
+
+async def test_output_that_is_slow_to_model_gives_way_after_each_piece(mock_clock):
+    class SlowScreen(ByteTailScreen):
+        def take(self, data):
+            mock_clock.jump(0.01)
+            return super().take(data)
+
+    async with open_watchdog() as watchdog, trio.open_nursery() as nursery:
+        sessions = SessionManager(nursery, back_end(watchdog), SlowScreen)
+        output, steps = (await sessions.create(spec("yes"))).output, []
+        while output.published < 200_000:
+            before = output.published
+            await trio.lowlevel.checkpoint()
+            steps.append(output.published - before)
+        mock_clock.rate = 1
+        nursery.cancel_scope.cancel()
+    assert max(steps) < 8192

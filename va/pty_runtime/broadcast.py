@@ -38,11 +38,22 @@ class Broadcast:
         self._burst_at = self.flood_until = -math.inf
         self._burst_bytes = 0
         self._first_viewer_by = -math.inf
+        self._catching_up = 0
         self._ended = self.closed = False
 
     def expect_viewer(self) -> None:
         """Hold the output for a viewer that is on its way."""
         self._first_viewer_by = trio.current_time() + _FIRST_VIEWER_SECONDS
+
+    async def catch_up(self) -> None:
+        """Have the screen model do in short steps what a look at it would make it do at once."""
+        self._catching_up += 1  # else a flood would outrun the steps
+        try:
+            while not self.closed and self.screen.catch_up_some():
+                await trio.lowlevel.checkpoint()
+        finally:
+            self._catching_up -= 1
+            self._pace.notify()
 
     def join(self, viewer: Viewer) -> None:
         """Not async: no output can come between the snapshot and the stream."""
@@ -90,6 +101,9 @@ class Broadcast:
             now = trio.current_time()
             if now < self._first_viewer_by:
                 await self._pace.wait(self._first_viewer_by)
+                continue
+            if self._catching_up:
+                await self._pace.wait()
                 continue
             counting = [viewer for viewer in self.viewers if viewer.counts_until > now]
             if not counting:
@@ -167,7 +181,9 @@ class Broadcast:
         while True:
             deadline = math.inf
             if viewer.may_send:
-                deadline = self._resync(viewer)
+                if (deadline := self._resync_at(viewer)) <= trio.current_time():
+                    await self._resync(viewer)
+                    continue
                 item = viewer.take()
                 if isinstance(item, PendingSnapshot):
                     return await self._draw(viewer, item)
@@ -179,19 +195,17 @@ class Broadcast:
                 return None
             await viewer.wakeup.wait(deadline)
 
-    def _resync(self, viewer: Viewer) -> float:
-        """Queue the snapshot that `viewer` needs, or return when to try again."""
-        if not (viewer.stale or viewer.owed_history):
-            return math.inf
-        now = trio.current_time()
+    def _resync_at(self, viewer: Viewer) -> float:
         due = viewer.snapshot_at + _RESYNC_SECONDS
-        if not viewer.stale:
-            due = max(due, self.flood_until)
-        if now < due:
+        if viewer.stale:
             return due
-        self.queue_snapshot(viewer, history=viewer.wants_history and now >= self.flood_until)
+        return max(due, self.flood_until) if viewer.owed_history else math.inf
+
+    async def _resync(self, viewer: Viewer) -> None:
+        is_quiet = trio.current_time() >= self.flood_until
+        await self.catch_up()
+        self.queue_snapshot(viewer, history=viewer.wants_history and is_quiet)
         self._pace.notify()
-        return math.inf
 
     async def _draw(self, viewer: Viewer, pending: PendingSnapshot) -> Snapshot:
         pieces = []

@@ -118,15 +118,16 @@ class Session:
 
     async def _read(self, pty: Pty) -> None:
         while True:
-            room = self._traffic.read_size(await self.output.wait_for_room())
+            room = await self.output.wait_for_room()
             if data := await pty.receive(room):
-                before = self.output.published
-                if answers := await self.output.publish(_burst(pty, data, room)):
+                start = trio.current_time()
+                pieces = _burst(pty, data, room, self._traffic.burst_deadline(start))
+                if answers := await self.output.publish(pieces):
                     self._answers.offer(answers)
                 self.activity.note_output(self.output.screen.signals)
                 self.output.screen.signals.clear()
                 self._new_output.notify()
-                await self._traffic.after_read(self.id, self.output.published - before)
+                await self._traffic.after_burst(self.id, start)
             else:
                 # A child that closed its terminal may open /dev/tty again, and no event says so.
                 await trio.sleep(_REOPEN_SECONDS)
@@ -149,6 +150,7 @@ class Session:
             await self.compress()
 
     async def compress(self) -> None:
+        await self.output.catch_up()
         while trio.current_time() >= self.output.flood_until and self.output.compress_some():
             await trio.lowlevel.checkpoint()
 
@@ -214,7 +216,7 @@ class Session:
             self._new_output.notify()
 
 
-def _burst(pty: Pty, piece: bytes, room: int) -> Iterator[bytes]:
+def _burst(pty: Pty, piece: bytes, room: int, deadline: float) -> Iterator[bytes]:
     """`piece` and those that follow it at once, up to `room` bytes.
 
     A PTY buffers little more than one piece. Reading each only when the last has been handled
@@ -223,6 +225,6 @@ def _burst(pty: Pty, piece: bytes, room: int) -> Iterator[bytes]:
     while piece:
         yield piece
         room -= len(piece)
-        if len(piece) < PIECE_BYTES:
+        if len(piece) < PIECE_BYTES or trio.current_time() > deadline:
             break
         piece = pty.receive_nowait(room)

@@ -1,15 +1,15 @@
 """Makes floods give way, so that a key in one session is not queued behind the others' output.
 
 A key takes about ten turns of the event loop to come back, and each turn would otherwise hold a
-full read for every flooding session.
+full burst for every flooding session. Bursts are bounded in time, as some output is slow to model.
 """
 
 import math
 
 import trio
 
-_FLOOD_READ_BYTES = 8 * 1024
-_SHARED_READ_BYTES = 64 * 1024
+_BURST_SECONDS, _SHARED_BURST_SECONDS = 0.002, 0.0007
+_FLOOD_SECONDS = 0.00015
 _SHARED_SECONDS = 0.1
 _MOST_TURNS = 24
 
@@ -20,14 +20,14 @@ class Traffic:
         self._shared_until = -math.inf
         self._line = trio.StrictFIFOLock()
 
-    def read_size(self, room: int) -> int:
-        return min(room, _SHARED_READ_BYTES) if trio.current_time() < self._shared_until else room
+    def burst_deadline(self, start: float) -> float:
+        return start + (_SHARED_BURST_SECONDS if start < self._shared_until else _BURST_SECONDS)
 
-    async def after_read(self, source: object, count: int) -> None:
+    async def after_burst(self, source: object, start: float) -> None:
         now = trio.current_time()
         if source != self._last_source:
             self._last_source, self._shared_until = source, now + _SHARED_SECONDS
-        if count < _FLOOD_READ_BYTES or now > self._shared_until:
+        if now - start < _FLOOD_SECONDS or now > self._shared_until:
             return
         async with self._line:
             idle_turns = 0

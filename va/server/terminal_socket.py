@@ -33,6 +33,7 @@ async def serve(sessions: SessionManager, scope: Scope, receive: Receive, send: 
                 inside=options.inside,
                 every_byte=options.every_byte,
             )
+            await session.output.catch_up()
             with contextlib.ExitStack() as attachment:
                 attachment.enter_context(session.attached(viewer, focused=options.focused))
                 await _Link(socket, session, viewer, attachment.close).run()
@@ -134,6 +135,7 @@ class _Link:
                 raise VaError(f"ack of {control.bytes} bytes, but only {viewer.sent} were sent")
             self._output.confirm(viewer, control.bytes)
         elif isinstance(control, messages.Resize):
+            await self._output.catch_up()
             self._session.resize(viewer, Size(control.cols, control.rows), focused=control.focused)
         elif isinstance(control, messages.Visibility):
             self._output.set_hidden(viewer, control.hidden)

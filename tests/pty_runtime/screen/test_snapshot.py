@@ -271,3 +271,39 @@ def test_long_repeats_are_taken_a_step_at_a_time():
         (4, b""),
         (5, b""),
     ]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "shown"),
+    [
+        ("\x1b[?1049hab界\r\nc\x1b]2;ti", "tle\x07d", ["ab", "cd"]),
+        ("a\x1b[?1049hab界\x1b[?1049l", "b", ["ab", ""]),
+        ("\x1b[?7lab界\r\n", "", ["ab", "界", ""]),
+    ],
+)
+def test_narrowing_through_a_wide_character_leaves_a_screen_to_attach_to(
+    xterm, before, after, shown
+):
+    screen = EmulatedScreen(Size(10, 2), DARK, 100)
+    screen.feed(before.encode())
+    screen.resize(Size(3, 2))
+    state = xterm((3, 2), b"".join(screen.freeze(1 << 20)), after.encode())
+    assert (state["alternate"] or state["text"]) == shown
+
+
+def test_a_sequence_that_binary_data_began_leaves_a_screen_to_attach_to(xterm):
+    assert xterm((9, 1), snapshot(Size(9, 1), b"text\x1b\x98\x9b"))["text"] == ["text"]
+
+
+def test_a_progress_bar_piles_up_no_work_for_the_next_attach():
+    screen = EmulatedScreen(Size(80, 24), DARK, 10_000)
+    for _ in range(200):
+        screen.feed(b"\r\x1b[K 12%" * 500)
+    assert len(list(iter(screen.catch_up_some, False))) == 1
+
+
+def test_a_screen_alone_is_frozen_without_its_history():
+    screen = EmulatedScreen(Size(120, 40), DARK, 10_000)
+    screen.feed((b"x" * 100 + b"\r\n") * 10_000)
+    alone, whole = (len(screen.terminal.encode(history=history)) for history in (False, True))
+    assert alone < whole / 10

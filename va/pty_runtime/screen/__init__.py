@@ -1,11 +1,12 @@
 """The screen model: what a terminal that saw all of a session's output would show."""
 
+import contextlib
 import sys
 from collections.abc import Callable, Generator
 from typing import Literal, NamedTuple, Protocol
 
-from va.pty_runtime.theme import Theme
-from va.wire import Size
+from va.pty_runtime.theme import DARK, Theme
+from va.wire import DEFAULT_SIZE, Size
 
 # Yields escape sequences that redraw a terminal. Each step is short, and may yield nothing.
 Drawing = Generator[bytes, None, None]
@@ -38,6 +39,9 @@ class Screen(Protocol):
 
     def wants_application_keys(self) -> bool: ...
 
+    def catch_up_some(self) -> bool:
+        """One short step with output that `take` has put off. Returns whether there was any."""
+
     def compress_some(self) -> bool:
         """One short step towards using less memory. Returns whether more remain."""
 
@@ -55,4 +59,8 @@ def load_screen_factory() -> ScreenFactory:
         return ByteTailScreen
     from va.pty_runtime.screen.emulated import EmulatedScreen
 
+    # The first drawing parses C types for 60 ms, which had better not be on the event loop.
+    with contextlib.closing(EmulatedScreen(DEFAULT_SIZE, DARK, 0)) as screen:
+        screen.feed(b"\x1b]8;;link\x07x")
+        b"".join(screen.freeze(1))
     return EmulatedScreen

@@ -64,6 +64,9 @@ class ByteTailScreen:
     def wants_application_keys(self) -> bool:
         return False  # ConPTY translates keys for the child
 
+    def catch_up_some(self) -> bool:
+        return False
+
     def compress_some(self) -> bool:
         return False
 

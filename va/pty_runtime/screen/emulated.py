@@ -4,7 +4,7 @@ import re
 
 from va.pty_runtime.screen import Drawing, Signal
 from va.pty_runtime.screen.ghostty import Terminal
-from va.pty_runtime.screen.rows import PLAIN_PEN
+from va.pty_runtime.screen.rows import PLAIN_PEN, is_left_half
 from va.pty_runtime.screen.skimming import Skimmer
 from va.pty_runtime.screen.snapshot import draw_snapshot
 from va.pty_runtime.theme import LIGHT, Theme
@@ -79,7 +79,27 @@ class EmulatedScreen:
 
     def resize(self, size: Size) -> bytes:
         self.terminal.resize(size, self._history_lines)
+        if not self._terminal.can_encode():
+            self._erase_half_characters()
         return self._take_replies()
+
+    def _erase_half_characters(self) -> None:
+        """Narrowing cuts wide characters on the alternate screen, even while it is not shown."""
+        terminal, unfinished = self._terminal, self._unfinished()
+        (cols, rows), (x, y) = terminal.size, terminal.cursor
+        is_shown = terminal.on_alternate_screen
+        terminal.feed(b"\x18" if is_shown else b"\x18\x1b[?47h")
+        for row in range(rows):
+            if is_left_half(terminal.cell_at(cols - 1, row)):
+                terminal.feed(b"\x1b[%d;%dH\x1b[P" % (row + 1, cols))
+        terminal.feed(b"\x1b[%d;%dH" % (y + 1, x + 1))
+        terminal.feed(unfinished if is_shown else b"\x1b[?47l" + unfinished)
+
+    def _unfinished(self) -> bytes:
+        if self.terminal.unfinished() is None:
+            # Amid a huge string, such as an image: have everyone skip the rest of it.
+            self.terminal.feed(_IGNORED_STRING)
+        return self.terminal.unfinished() or b""
 
     def set_theme(self, theme: Theme) -> bytes:
         self._terminal.set_theme(theme)
@@ -93,11 +113,11 @@ class EmulatedScreen:
         return replies
 
     def freeze(self, history_bytes: int) -> Drawing:
-        if self.terminal.unfinished() is None:
-            # Amid a huge string, such as an image: have everyone skip the rest of it.
-            self.terminal.feed(_IGNORED_STRING)
-        unfinished = (self.terminal.unfinished() or b"") + self._held
-        return draw_snapshot(self.terminal.encode(), unfinished, self._history_lines, history_bytes)
+        if self._unfinished() and not self._terminal.can_encode():
+            self._terminal.feed(b"\x18")  # a sequence that binary data began
+        unfinished = self._unfinished() + self._held
+        encoded = self.terminal.encode(history=history_bytes > 0)
+        return draw_snapshot(encoded, unfinished, self._history_lines, history_bytes)
 
     def text(self, *, history: bool, as_written: bool = False) -> str:
         top = self.terminal.history_rows
@@ -110,8 +130,11 @@ class EmulatedScreen:
     def wants_application_keys(self) -> bool:
         return self._terminal.mode(1)
 
+    def catch_up_some(self) -> bool:
+        return self._skimmer.catch_up_some()
+
     def compress_some(self) -> bool:
-        return self._skimmer.catch_up_some() or self._terminal.compress_some()
+        return self._terminal.compress_some()
 
     def close(self) -> None:
         self._skimmer.discard()

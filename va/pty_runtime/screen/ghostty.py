@@ -2,12 +2,13 @@
 
 import contextlib
 import functools
+import struct
 import weakref
 from collections.abc import Callable, Generator, Iterator
 from typing import Any, Final
 
 from pyghostty import ffi, lib
-from pyghostty._ffi import check, union_fn
+from pyghostty._ffi import GhosttyError, check, union_fn
 from pyghostty.core import init_sized
 
 from va.pty_runtime.screen import Signal
@@ -20,6 +21,8 @@ _MAX_UNFINISHED_BYTES = 256 * 1024
 _MAX_HISTORY_BYTES = 256 * 1024 * 1024
 _REWRAP_FACTOR = 8  # how many times longer the history may get by being made narrower
 _PAGE_CELLS = 60_000  # history is dropped a page at a time, and no page holds more cells
+# An encoded terminal is an envelope and then records, with the history last.
+_ENVELOPE_BYTES, _RECORD, _END_OF_SCREENS = 10, struct.Struct("<HI4x"), 5
 
 # cffi cannot pass a union by value; this struct has GhosttyTerminalScrollViewport's layout.
 ffi.cdef("typedef struct { int tag; uint64_t row; uint64_t padding; } VaScroll;")
@@ -129,7 +132,12 @@ class Terminal:
         usual = history_lines + _PAGE_CELLS // size.cols
         # A glance from a phone must not cost the desk its history.
         self._set("SCROLLBACK_MAX_LINES", "size_t", _REWRAP_FACTOR * usual)
+        wraps = self.mode(7)
+        self._set(
+            "MODE", "GhosttyTerminalModeConfig", (7, True)
+        )  # else lines are cut, not rewrapped
         check(lib.ghostty_terminal_resize(self._handle, *size, *_CELL_PIXELS), "resize")
+        self._set("MODE", "GhosttyTerminalModeConfig", (7, wraps))
         unseen = self.most_history_rows if self.on_alternate_screen else 0
         self.most_history_rows = min(max(usual, self.history_rows, unseen), _REWRAP_FACTOR * usual)
         self._set("SCROLLBACK_MAX_LINES", "size_t", self.most_history_rows)
@@ -144,13 +152,34 @@ class Terminal:
         """The sequence or character that the input stopped in; None if it is too long to keep."""
         return _allocated(lib.ghostty_terminal_continuation_alloc, self._handle)
 
-    def encode(self) -> bytes:
-        return _required(_allocated(lib.ghostty_snapshot_encode_alloc, self._handle), "encode")
+    def can_encode(self) -> bool:
+        try:
+            return bool(self.encode(history=False))
+        except GhosttyError:
+            return False
+
+    def encode(self, *, history: bool) -> bytearray:
+        encoded, record, is_enough = bytearray(), _ENVELOPE_BYTES, False
+
+        def write(_: Any, data: Any, length: int) -> bool:
+            nonlocal record, is_enough
+            encoded.extend(ffi.buffer(data, length))
+            while not (history or is_enough) and record + _RECORD.size <= len(encoded):
+                tag, payload = _RECORD.unpack_from(encoded, record)
+                record, is_enough = record + _RECORD.size + payload, tag == _END_OF_SCREENS
+            return not is_enough
+
+        writer = ffi.callback("GhosttyWriterFn", write)
+        result = lib.ghostty_snapshot_encode(self._handle, (writer, ffi.NULL))
+        if not is_enough:
+            check(result, "encode")
+        return encoded
 
     @classmethod
-    def decode(cls, encoded: bytes, *, history: bool) -> Generator[bytes, None, "Terminal"]:
+    def decode(cls, encoded: bytearray, *, history: bool) -> Generator[bytes, None, "Terminal"]:
         """Rebuild an encoded terminal, yielding after each page of history."""
-        with _owned("SnapshotDecoder", "snapshot_decoder", encoded, len(encoded)) as decoder:
+        source = ffi.from_buffer("uint8_t[]", encoded)
+        with _owned("SnapshotDecoder", "snapshot_decoder", source, len(source)) as decoder:
             out = ffi.new("GhosttyTerminal*")
             check(lib.ghostty_snapshot_decoder_ready(decoder[0], out), "decode")
             copy = cls(out[0])
@@ -292,9 +321,12 @@ class Terminal:
         out = ffi.new("GhosttyFormatter*")
         check(lib.ghostty_formatter_terminal_new(ffi.NULL, out, self._handle, options[0]), "format")
         try:
-            return _required(_allocated(lib.ghostty_formatter_format_alloc, out[0]), "format")
+            formatted = _allocated(lib.ghostty_formatter_format_alloc, out[0])
         finally:
             lib.ghostty_formatter_free(out[0])
+        if formatted is None:
+            raise RuntimeError("libghostty-vt failed to format")
+        return formatted
 
     def rows(self, start: int) -> Generator[tuple[int, Callable[[], bytes]], None, None]:
         """Each packed row from `start` on, and a function that reads its cells until the next."""
@@ -393,12 +425,6 @@ def _allocated(function: Any, subject: Any) -> bytes | None:
         return bytes(ffi.buffer(pointer[0], length[0]))
     finally:
         lib.ghostty_free(ffi.NULL, pointer[0], length[0])
-
-
-def _required(data: bytes | None, what: str) -> bytes:
-    if data is None:
-        raise RuntimeError(f"libghostty-vt failed to {what}")
-    return data
 
 
 def _row_bit(key: int) -> int:

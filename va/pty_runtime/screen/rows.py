@@ -56,7 +56,7 @@ def cropped_rows(terminal: Terminal, cols: int) -> list[bytes]:
     lines = []
     for y, (_, packed) in enumerate(terminal.rows(terminal.history_rows), terminal.history_rows):
         cells = memoryview(packed()).cast("Q")[:cols].tolist()
-        if cells[-1] & _WIDTH == _WIDE:
+        if is_left_half(cells[-1]):
             cells.pop()
         lines.append(b"".join(_draw_cells(terminal, y, cells)))
     return lines
@@ -83,6 +83,10 @@ def _wrap(terminal: Terminal, y: int, cells: bytes) -> bytes:
 
 def has_text(cell: int) -> bool:
     return cell & _KIND < _PALETTE_FILL and bool(cell >> _CONTENT_SHIFT & _CONTENT)
+
+
+def is_left_half(cell: int) -> bool:
+    return cell & _WIDTH == _WIDE
 
 
 def is_right_half(cell: int) -> bool:
@@ -117,7 +121,7 @@ def _draw_cells(terminal: Terminal, y: int, cells: list[int]) -> Generator[bytes
                 yield terminal.text_at(x, y)
             else:
                 yield chr(cell >> _CONTENT_SHIFT & _CONTENT).encode(errors="replace")
-            x += 2 if cell & _WIDTH == _WIDE else 1
+            x += 2 if is_left_half(cell) else 1
             continue
         gap = 1
         while x + gap < len(cells) and cells[x + gap] == cell:

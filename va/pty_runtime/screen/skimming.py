@@ -14,6 +14,7 @@ from va.pty_runtime.screen.ghostty import Terminal
 _FLOOD_CHUNK_BYTES = 2048
 _MAX_WAITING_BYTES = 2 * 1024 * 1024
 _STEP_BYTES = 32 * 1024
+_LINE_BYTES = 256
 _CHUNK_COST = 128
 _OTHER_SEQUENCE = re.compile(rb"\x1b(?!\[[0-;]*+[mK])")
 _BELL, _SHIFT_OUT, _SHIFT_IN = b"\x07\x0e\x0f"
@@ -45,23 +46,26 @@ class Skimmer:
         self._lines += lines
         while self._oldest_would_scroll_away():
             self._skip(self._pop())
-        while self._bytes > _MAX_WAITING_BYTES:
-            self._take_up_pen()
-            self._emulate(self._pop())
+        # Output with few lines, such as a progress bar's, would only pile up work for later.
+        allowed = min(_MAX_WAITING_BYTES, _STEP_BYTES + self._lines * _LINE_BYTES)
+        if self._bytes > allowed:
+            self._emulate_down_to(max(allowed, self._bytes - 2 * (len(data) + _CHUNK_COST)))
         return True
 
     def catch_up_some(self) -> bool:
         """Emulate some of what waits. Returns whether there was any."""
         if not self._waiting:
             return False
-        self._take_up_pen()
-        until = self._bytes - _STEP_BYTES
-        while self._waiting and self._bytes > until:
-            self._emulate(self._pop())
+        self._emulate_down_to(max(0, self._bytes - _STEP_BYTES))
         return True
 
     def discard(self) -> None:
         self._waiting.clear()
+
+    def _emulate_down_to(self, waiting_bytes: int) -> None:
+        self._take_up_pen()
+        while self._bytes > waiting_bytes:
+            self._emulate(self._pop())
 
     def _pop(self) -> bytes:
         data, lines = self._waiting.popleft()

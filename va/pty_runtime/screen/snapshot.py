@@ -24,7 +24,7 @@ _LEFT_MARGIN = re.compile(rb"\[(\d+);\d+s")
 
 
 def draw_snapshot(
-    encoded: bytes, unfinished: bytes, history_lines: int, history_bytes: int
+    encoded: bytearray, unfinished: bytes, history_lines: int, history_bytes: int
 ) -> Drawing:
     copy = yield from Terminal.decode(encoded, history=history_bytes > 0)
     try:
