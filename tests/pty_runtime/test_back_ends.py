@@ -152,3 +152,30 @@ async def test_output_that_is_slow_to_model_gives_way_after_each_piece(mock_cloc
         mock_clock.rate = 1
         nursery.cancel_scope.cancel()
     assert max(steps) < 8192
+
+
+async def test_a_crowd_of_viewers_is_limited_and_waits_without_copies_of_the_screen(sessions):
+    session = await sessions.create(spec("echo ready; exec cat"))
+    await watch(session, b"ready")
+    freeze, copies, most_copies = session.output.screen.freeze, [], 0
+
+    def counted_freeze(history_bytes):
+        copies.append(freeze(history_bytes))
+        return copies[-1]
+
+    async def draw(viewer):
+        nonlocal most_copies
+        assert b"ready" in (await session.output.next_for(viewer)).data
+        most_copies = max(most_copies, len(copies))
+        copies.pop()
+
+    session.output.screen.freeze = counted_freeze
+    with contextlib.ExitStack() as crowd:
+        for _ in range(500):
+            crowd.enter_context(session.attached(Viewer(acknowledges=True, size=None)))
+        with pytest.raises(LimitReached, match="already has 500 viewers"):
+            await watch(session)
+        async with trio.open_nursery() as nursery:
+            for viewer in session.output.viewers:
+                nursery.start_soon(draw, viewer)
+    assert most_copies <= 4

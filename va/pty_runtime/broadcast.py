@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import trio
 
-from va.pty_runtime.screen import Screen
-from va.pty_runtime.viewer import FRAME_BYTES, PendingSnapshot, Viewer
+from va.pty_runtime.screen import Drawing, Screen
+from va.pty_runtime.viewer import FRAME_BYTES, Viewer
 from va.pty_runtime.wakeup import Wakeup
 from va.wire import Size
 
@@ -24,6 +24,7 @@ _DRAWING_SLICE_SECONDS = 0.001
 class Snapshot(NamedTuple):
     size: Size
     history: bool
+    is_blank: bool  # there has been no output yet
     data: bytes
 
 
@@ -56,11 +57,8 @@ class Broadcast:
             self._pace.notify()
 
     def join(self, viewer: Viewer) -> None:
-        """Not async: no output can come between the snapshot and the stream."""
-        self.queue_snapshot(viewer, history=True)
+        """Its stream starts with its first snapshot."""
         self.viewers.append(viewer)
-        self._first_viewer_by = -math.inf
-        self._pace.notify()
 
     def leave(self, viewer: Viewer) -> None:
         self.viewers.remove(viewer)
@@ -68,15 +66,6 @@ class Broadcast:
         self._pace.notify()
         if self.closed and not self.viewers:
             self.screen.close()
-
-    def queue_snapshot(self, viewer: Viewer, *, history: bool) -> None:
-        now = trio.current_time()
-        viewer.stale, viewer.snapshot_at = False, now
-        viewer.owed_history = viewer.wants_history and not history
-        viewer.put(
-            PendingSnapshot(self.size, history, self.screen.freeze(history * viewer.history_bytes)),
-            now,
-        )
 
     def confirm(self, viewer: Viewer, total: int) -> None:
         viewer.confirm(total)
@@ -181,16 +170,13 @@ class Broadcast:
         while True:
             deadline = math.inf
             if viewer.may_send:
-                if (deadline := self._resync_at(viewer)) <= trio.current_time():
-                    await self._resync(viewer)
-                    continue
-                item = viewer.take()
-                if isinstance(item, PendingSnapshot):
-                    return await self._draw(viewer, item)
-                if item is not None:
+                if (item := viewer.take()) is not None:
                     if viewer.room > 0:
                         self._pace.notify()
                     return item
+                if (deadline := self._resync_at(viewer)) <= trio.current_time():
+                    is_quiet = trio.current_time() >= self.flood_until
+                    return await self.snapshot(viewer, history=viewer.wants_history and is_quiet)
             if self._ended and viewer.is_up_to_date:
                 return None
             await viewer.wakeup.wait(deadline)
@@ -201,26 +187,32 @@ class Broadcast:
             return due
         return max(due, self.flood_until) if viewer.owed_history else math.inf
 
-    async def _resync(self, viewer: Viewer) -> None:
-        is_quiet = trio.current_time() >= self.flood_until
-        await self.catch_up()
-        self.queue_snapshot(viewer, history=viewer.wants_history and is_quiet)
-        self._pace.notify()
-
-    async def _draw(self, viewer: Viewer, pending: PendingSnapshot) -> Snapshot:
-        pieces = []
+    async def snapshot(self, viewer: Viewer, *, history: bool) -> Snapshot:
+        """The terminal's state, from which `viewer`'s stream then goes on."""
         viewer.drawing = True
         async with self._drawing_turn:
-            with contextlib.closing(pending.drawing) as drawing:
-                pause_at = time.monotonic() + _DRAWING_SLICE_SECONDS
-                for piece in drawing:
-                    pieces.append(piece)
-                    if time.monotonic() > pause_at:
-                        await trio.lowlevel.checkpoint()
-                        pause_at = time.monotonic() + _DRAWING_SLICE_SECONDS
-        data = b"".join(pieces)
+            await self.catch_up()
+            # No checkpoint here, so no output can come between the snapshot and the stream.
+            size, is_blank = self.size, not self.published
+            drawing = self.screen.freeze(history * viewer.history_bytes)
+            viewer.restart(with_history=history)
+            self._first_viewer_by = -math.inf
+            self._pace.notify()
+            data = await _draw(drawing)
         viewer.drawing = False
         viewer.sent += len(data)
         viewer.note_progress()
         self._pace.notify()
-        return Snapshot(pending.size, pending.history, data)
+        return Snapshot(size, history, is_blank, data)
+
+
+async def _draw(drawing: Drawing) -> bytes:
+    pieces = []
+    with contextlib.closing(drawing):
+        pause_at = time.monotonic() + _DRAWING_SLICE_SECONDS
+        for piece in drawing:
+            pieces.append(piece)
+            if time.monotonic() > pause_at:
+                await trio.lowlevel.checkpoint()
+                pause_at = time.monotonic() + _DRAWING_SLICE_SECONDS
+    return b"".join(pieces)

@@ -183,7 +183,7 @@ class Session:
             self._apply_size()
         # A plain viewer cannot say its size before its snapshot, and is not told the grid.
         if first and not viewer.acknowledges and viewer.sent and self.output.size != drawn_for:
-            self.output.queue_snapshot(viewer, history=True)
+            viewer.redraw_when_quiet()
 
     def admit_input(self, viewer: Viewer, data: bytes) -> bytes:
         """What of a viewer's input should reach the child. A key press takes over the size."""

@@ -1,11 +1,9 @@
 """One viewer's place in a session's output: its backlog, its window and its speed."""
 
 import math
-from typing import NamedTuple
 
 import trio
 
-from va.pty_runtime.screen import Drawing
 from va.pty_runtime.wakeup import Wakeup
 from va.wire import Size
 
@@ -23,13 +21,7 @@ _FAIR_SHARE = 0.5
 _ITEM_COST = 128
 
 
-class PendingSnapshot(NamedTuple):
-    size: Size
-    history: bool
-    drawing: Drawing
-
-
-Item = bytes | Size | PendingSnapshot
+Item = bytes | Size
 
 
 class Viewer:
@@ -47,7 +39,7 @@ class Viewer:
         # A blocked sender holds a snapshot's single frame several times over on the plain protocol.
         self.history_bytes = (6 if acknowledges else 2) * 1024 * 1024
         self.hidden = False
-        self.stale = False  # it lost its backlog, and gets nothing until a snapshot
+        self.stale = True  # it is new or has lost its backlog, and gets nothing until a snapshot
         self.wants_history = True  # with that snapshot
         self.owed_history = False
         self.drawing = False  # the wait is ours, so it is no stall
@@ -120,6 +112,16 @@ class Viewer:
             pass
         self._queued, self._leader_rate = 0, 0.0
         self.stale = self.wants_history = True
+        self.wakeup.notify()
+
+    def restart(self, *, with_history: bool) -> None:
+        """Its snapshot has just been taken."""
+        self.owed_history = self.wants_history and not with_history
+        self.drop_backlog()
+        self.stale, self.snapshot_at = False, trio.current_time()
+
+    def redraw_when_quiet(self) -> None:
+        self.owed_history, self.snapshot_at = True, -math.inf
         self.wakeup.notify()
 
     def take(self) -> Item | None:

@@ -33,7 +33,6 @@ async def serve(sessions: SessionManager, scope: Scope, receive: Receive, send: 
                 inside=options.inside,
                 every_byte=options.every_byte,
             )
-            await session.output.catch_up()
             with contextlib.ExitStack() as attachment:
                 attachment.enter_context(session.attached(viewer, focused=options.focused))
                 await _Link(socket, session, viewer, attachment.close).run()
@@ -60,13 +59,12 @@ class _Link:
         self._detach = detach
         self._sending = trio.CancelScope()
         self._paced_by_tcp = not socket.is_v2
-        self._started_blank = not self._output.published
         socket.connection.on_progress = self._note_tcp_progress
 
     async def run(self) -> None:
         fault = None
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(self._send_until_exit, nursery.cancel_scope)
+            await nursery.start(self._send_until_exit, nursery.cancel_scope)
             try:
                 while (message := await self._socket.receive()) is not None:
                     await self._handle(message)
@@ -76,28 +74,37 @@ class _Link:
         if fault is not None:
             raise fault
 
-    async def _send_until_exit(self, scope: trio.CancelScope) -> None:
+    async def _send_until_exit(
+        self, scope: trio.CancelScope, task_status: trio.TaskStatus[None]
+    ) -> None:
         with self._sending:
-            await self._send_output()
+            await self._send_start(task_status.started)
+            while await self._send_next():
+                pass
+            await self._socket.send_json(messages.run_state(self._session))
             scope.cancel()
 
-    async def _send_output(self) -> None:
-        socket, first = self._socket, True
-        while (item := await self._output.next_for(self._viewer)) is not None:
-            if isinstance(item, bytes):
-                await socket.send(item)
-            elif isinstance(item, Snapshot):
-                await self._send_snapshot(item, first=first)
-                if first and self._session.exit.value is None:
-                    await socket.send_json(messages.run_state(self._session))
-                first = False
-            elif socket.is_v2:
-                await socket.send_json({"type": "size", **item._asdict()})
-            if self._paced_by_tcp:
-                self._output.confirm(self._viewer, self._viewer.sent)
-        await socket.send_json(messages.run_state(self._session))
+    async def _send_start(self, let_input_in: Callable[[], None]) -> None:
+        snapshot = await self._output.snapshot(self._viewer, history=True)
+        let_input_in()  # not sooner, so that all the output that it causes is live
+        if self._socket.is_v2 or not snapshot.is_blank:
+            await self._send_snapshot(snapshot)
+        if self._session.exit.value is None:
+            await self._socket.send_json(messages.run_state(self._session))
 
-    async def _send_snapshot(self, snapshot: Snapshot, *, first: bool) -> None:
+    async def _send_next(self) -> bool:
+        if self._paced_by_tcp:
+            self._output.confirm(self._viewer, self._viewer.sent)
+        item = await self._output.next_for(self._viewer)
+        if isinstance(item, bytes):
+            await self._socket.send(item)
+        elif isinstance(item, Snapshot):
+            await self._send_snapshot(item)
+        elif item is not None and self._socket.is_v2:
+            await self._socket.send_json({"type": "size", **item._asdict()})
+        return item is not None
+
+    async def _send_snapshot(self, snapshot: Snapshot) -> None:
         data = snapshot.data
         if self._socket.is_v2:
             await self._socket.send_json(
@@ -111,7 +118,7 @@ class _Link:
             )
             for start in range(0, len(data), FRAME_BYTES):
                 await self._socket.send(data[start : start + FRAME_BYTES])
-        elif not (first and self._started_blank):
+        else:
             await self._socket.send(data)
 
     def _note_tcp_progress(self) -> None:
