@@ -1,6 +1,7 @@
 """Throughput, Ctrl-C, key echo and attach, beside ttyd and tmux. Arguments pick some of them."""
 
 import contextlib
+import functools
 import multiprocessing
 import random
 import statistics
@@ -9,7 +10,8 @@ import sys
 import time
 from pathlib import Path
 
-from benchmarks.peers import COLS, ROWS, VaSocket, open_peers
+from benchmarks.peers import COLS, ROWS, LocalPty, VaSocket, open_peers
+from tests.support.daemon import VA
 
 ROUNDS = 5
 LOG_BYTES = 32 << 20
@@ -46,6 +48,20 @@ def write_log(path, size, extra=""):
     return path
 
 
+def write_redraws(path, size):
+    """Frames of a full-screen program, each of which rewrites some rows."""
+    rng = random.Random(0)
+    lines = write_log(path, 1 << 20).read_bytes().splitlines()
+    frames = bytearray(b"\x1b[?1049h\x1b[?7l")
+    while len(frames) < size:
+        frames += b"\x1b[?2026h\x1b[?25l"
+        for row in sorted(rng.sample(range(1, ROWS + 1), 12)):
+            frames += b"\x1b[%d;1H\x1b[2K%b" % (row, rng.choice(lines))
+        frames += b"\x1b[%d;1H\x1b[?25h\x1b[?2026l" % ROWS
+    path.write_bytes(frames + b"\x1b[?1049l")
+    return path
+
+
 def report(title, unit, figures, peer=PEER, higher_is_better=False):
     print(f"\n{title}")
     for name, figure in figures.items():
@@ -68,12 +84,14 @@ def throughput(daemon, tmux, peers):
             terminal.until(b"FINISHED")
             return size / (time.perf_counter() - start) / 1e6
 
-    for title, size, extra in [
-        ("32 MiB coloured log", LOG_BYTES, ""),
-        ("8 MiB with a cursor move in each line, all of which is emulated", 8 << 20, "\x1b[C"),
-        ("256 KiB coloured log", 256 << 10, ""),
+    with_moves = functools.partial(write_log, extra="\x1b[C")
+    for title, size, write in [
+        ("32 MiB coloured log", LOG_BYTES, write_log),
+        ("256 KiB coloured log", 256 << 10, write_log),
+        ("8 MiB with a cursor move in each line, all of which is emulated", 8 << 20, with_moves),
+        ("8 MiB of a full-screen program's redraws", 8 << 20, write_redraws),
     ]:
-        log = write_log(Path.home() / "log", size, extra)
+        log = write(Path.home() / "log", size)
         report(f"{title}, one viewer", "MB/s", medians(measure, peers), higher_is_better=True)
 
 
@@ -135,8 +153,16 @@ def echo(daemon, tmux, peers):
     report("Key echo, median", "ms", figures)
 
 
-def drain(terminal):
-    terminal.until(b"never")
+@contextlib.contextmanager
+def reading(terminal, bytes_per_second=None):
+    reader = multiprocessing.get_context("fork").Process(
+        target=terminal.until, args=(b"never", bytes_per_second)
+    )
+    reader.start()
+    try:
+        yield
+    finally:
+        reader.kill()
 
 
 def busy_echo(daemon, tmux, peers):
@@ -146,13 +172,20 @@ def busy_echo(daemon, tmux, peers):
         with contextlib.ExitStack() as stack:
             for _ in range(4):
                 flood = stack.enter_context(peer(f"while :; do cat {log}; done"))
-                reader = multiprocessing.get_context("fork").Process(target=drain, args=(flood,))
-                reader.start()
-                stack.callback(reader.kill)
+                stack.enter_context(reading(flood))
             return statistics.quantiles(echo_times(peer, 500), n=100)[-1]
 
     served = {name: peers[name] for name in ("va (va.v2)", PEER, "ttyd")}
     report("Key echo, 99th percentile, while 4 sessions flood", "ms", medians(measure, served, 3))
+
+
+def lagging_echo(daemon, tmux, peers):
+    log = write_log(Path.home() / "log", LOG_BYTES)
+    flood = daemon.sh(f"while :; do cat {log}; done", cols=COLS, rows=ROWS)
+    with reading(VaSocket(daemon, flood)), reading(VaSocket(daemon, flood), 1e6):
+        times = echo_times(peers["va (va.v2)"])
+    p99 = statistics.quantiles(times, n=100)[-1]
+    print(f"\nKey echo beside a flood whose second viewer is being resynced: p99 {p99:.1f} ms")
 
 
 def attach(daemon, tmux, peers):
@@ -168,6 +201,11 @@ def attach(daemon, tmux, peers):
         with contextlib.closing(VaSocket(daemon, session)) as terminal:
             terminal.until(b'"running"')
 
+    def with_client():
+        terminal = LocalPty(VA, "session", "attach", session)
+        clients.callback(terminal.close)
+        terminal.until(b"FINISHED")
+
     def measure(fetch):
         start = time.perf_counter()
         fetch()
@@ -176,19 +214,17 @@ def attach(daemon, tmux, peers):
     capture = [*tmux, "capture-pane", "-e", "-p", "-S", "-"]
     fetchers = {
         "va": with_va,
+        "va session attach": with_client,
         "tmux capture-pane": lambda: subprocess.run(capture, check=True, capture_output=True),
     }
-    report(
-        "Attach with 10,000 lines, to the last byte",
-        "ms",
-        medians(measure, fetchers, 15),
-        "tmux capture-pane",
-    )
+    with contextlib.ExitStack() as clients:
+        figures = medians(measure, fetchers, 15)
+    report("Attach with 10,000 lines, to the last byte", "ms", figures, "tmux capture-pane")
     subprocess.run([*tmux, "kill-server"])
 
 
 def main():
-    cases = [throughput, unwatched, interrupt, echo, busy_echo, attach]
+    cases = [throughput, unwatched, interrupt, echo, busy_echo, lagging_echo, attach]
     for case in cases:
         if case.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with open_peers() as setup:
