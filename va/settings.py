@@ -1,17 +1,23 @@
 """The schema of `settings.json`. Unknown keys are ignored, and null means the default."""
 
+import threading
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from va.endpoint import DEFAULT_PORT
 from va.files import read_json_object
 from va.paths import data_dir
 from va.schema import Schema
+from va.text import for_system
+
+_Path = Annotated[str, AfterValidator(for_system)]
 
 
 class Section(Schema):
+    model_config = ConfigDict(allow_inf_nan=False)
+
     @model_validator(mode="before")
     @classmethod
     def _drop_nulls(cls, value: Any) -> Any:
@@ -57,8 +63,8 @@ class Settings(Section):
     public_url: str | None = None
     preview_base_url: str | None = None
     preview_port: int | None = Field(default=None, ge=0, le=65535)
-    workspaces: list[str] = []
-    default_workspace: str | None = None
+    workspaces: list[_Path] = []
+    default_workspace: _Path | None = None
     default_agent: str = "claude"
     enabled_agents: list[str] | None = None
     integrations: Integrations = Field(default_factory=Integrations)
@@ -86,7 +92,9 @@ class LiveSettings:
     """The daemon's settings. A failed reload keeps the ones in force."""
 
     def __init__(self) -> None:
+        self._turn = threading.Lock()  # or an older reading could replace a newer one
         self.current = load_settings()
 
     def reload(self) -> None:
-        self.current = load_settings()
+        with self._turn:
+            self.current = load_settings()

@@ -94,7 +94,7 @@ def test_bad_requests_get_plain_text_that_names_the_cause(daemon):
         (b"{}", 400, "exactly one of"),
         (b'{"command": ["a\\u0000"]}', 400, "NUL"),
         (b'{"command": ["true"], "env": {"A=B": ""}}', 400, "not a variable name"),
-        (b'{"command": ["true", "\\ud800"]}', 400, "true"),
+        (b'{"command": ["true", "\\ud800"]}', 400, "command.1"),
         (b'{"tool": "<b>"}', 400, "<b>"),
     ]:
         response = call(daemon, "/va/api/sessions", method="POST", token=daemon.token, body=body)

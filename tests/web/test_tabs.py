@@ -222,3 +222,48 @@ def test_attention_shows_in_the_tab_the_title_and_a_notification(web, daemon):
     web.page.get_by_label("Notify me").check()
     daemon.type(there, "\n")
     web.until(lambda: ["there", MARKUP] in web.page.evaluate("shown"))
+
+
+def test_the_active_tab_is_brought_into_sight(web, daemon):
+    sessions = [daemon.create("cat") for _ in range(16)]
+    web.open(daemon, sessions[-1])
+    expect(web.tabs.last).to_be_in_viewport()
+    web.page.keyboard.press("Control+Shift+Period")
+    expect(web.tabs.first).to_be_in_viewport()
+
+
+def test_a_split_opens_where_the_shell_is_now(web, daemon, home):
+    (home / "inner").mkdir()
+    web.open(daemon, daemon.sh("cd inner; echo moved; cat")).wait_for("moved")
+    web.button("Split with a new shell").click()
+    expect(web.tabs.nth(1)).to_contain_text("inner")
+
+
+def test_all_exited_tabs_go_at_once(web, daemon):
+    daemon.create("cat", name="live")
+    exited = [daemon.create("true", name=name) for name in "abc"]
+    for session in exited:
+        daemon.wait_for_exit(session)
+    web.open(daemon, exited[0]).choose("b", "Remove all exited")
+    web.confirm("Remove")
+    expect(names(web)).to_have_text(["live"])
+    expect(web.screen().locator("textarea")).to_be_focused()
+
+
+def test_the_directory_field_offers_recent_ones_and_completes_with_tab(web, daemon, home):
+    for name in ("shop-api", "shop-web"):
+        (home / "code" / name).mkdir(parents=True)
+    daemon.create("cat", project_path=str(home / "code/shop-api"))
+    web.open(daemon).button("New session").click()
+    expect(web.button("~/code/shop-api")).to_be_visible()
+    field = web.field("Directory")
+    for typed, count, completed in [
+        ("code/S", 2, "~/code/shop-"),
+        ("code/shop-w", 1, "~/code/shop-web/"),
+    ]:
+        field.fill(typed)
+        expect(web.page.get_by_role("button", name=re.compile("^shop-"))).to_have_count(count)
+        field.press("Tab")
+        expect(field).to_have_value(completed)
+    field.press("Tab")
+    expect(field).not_to_be_focused()

@@ -8,7 +8,8 @@ from va.errors import Conflict, LimitReached, NotFound, VaError
 from va.server import (
     bridge_mount,
     conversation_mount,
-    dashboard_routes,
+    directory_routes,
+    launch_routes,
     list_socket,
     mcp_mount,
     page,
@@ -18,6 +19,7 @@ from va.server import (
     session_routes,
     subagent_mount,
     terminal_socket,
+    upload_routes,
     workspace_routes,
 )
 from va.server.access import foreign_reason
@@ -25,12 +27,13 @@ from va.server.asgi import App, Receive, Scope, Send, offered_token, respond
 from va.server.services import Services
 from va.wire import MAX_MESSAGE_BYTES
 
-_ROUTES = (service_routes, session_routes, workspace_routes, profile_routes, dashboard_routes)
+_ROUTES = (service_routes, session_routes, workspace_routes, profile_routes, launch_routes)
 _FEATURES = (conversation_mount, preview_mount, subagent_mount)
 _SOCKETS = {"/va/ws": terminal_socket.serve, "/va/ws/sessions": list_socket.serve}
 # Sign-in checks a one-time ticket of its own.
 _WITHOUT_TOKEN = ("/va/api/service/health", "/va/api/auth/sign-in")
 _STATUS: dict[type, int] = {NotFound: 404, Conflict: 409, LimitReached: 429}
+_TRANSFER_MINUTES = 10  # Quart's one minute would cut an upload or a long history on a slow link
 
 
 def create_app(services: Services) -> App:
@@ -38,6 +41,7 @@ def create_app(services: Services) -> App:
     features = [module.mount(services) for module in _FEATURES]
     mcp = mcp_mount.mount(services, [tool for feature in features for tool in feature.tools])
     blueprints = [module.blueprint(services) for module in _ROUTES]
+    blueprints += [directory_routes.blueprint(), upload_routes.blueprint()]
     rest = _rest_app([bridge_routes, *blueprints, *(feature.routes for feature in features)])
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
@@ -70,6 +74,7 @@ def _is_public(path: str) -> bool:
 def _rest_app(blueprints: list[Blueprint]) -> QuartTrio:
     app = QuartTrio(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = MAX_MESSAGE_BYTES
+    app.config["BODY_TIMEOUT"] = app.config["RESPONSE_TIMEOUT"] = 60 * _TRANSFER_MINUTES
     app.response_class.default_mimetype = "text/plain"
     app.register_blueprint(page.blueprint())
     for blueprint in blueprints:
@@ -82,6 +87,7 @@ def _rest_app(blueprints: list[Blueprint]) -> QuartTrio:
     @app.errorhandler(HTTPException)
     async def refuse_request(error: HTTPException) -> tuple[str, int]:
         detail = {
+            408: f"a request body must arrive within {_TRANSFER_MINUTES} minutes",
             413: f"a request body may have at most {MAX_MESSAGE_BYTES >> 20} MiB",
             500: "this is a bug in va; the daemon's log has the details",
         }.get(error.code or 500, error.description)

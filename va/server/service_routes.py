@@ -9,13 +9,21 @@ from quart import Blueprint, Response, request
 
 from va import __version__
 from va.endpoint import SERVICE_NAME
+from va.errors import VaError
 from va.executables import is_installed
 from va.paths import data_dir
-from va.registry import all_agents
+from va.registry import all_agents, find_agent
 from va.server.asgi import offered_token
 from va.server.page import WEB_DIST
 from va.server.services import Services
 from va.settings import settings_path
+
+
+def _agent_id(name: str) -> str:
+    try:
+        return find_agent(name).id
+    except VaError:  # VibeAround, which shares the settings, may know agents that va does not
+        return name
 
 
 def blueprint(services: Services) -> Blueprint:
@@ -67,7 +75,7 @@ def blueprint(services: Services) -> Blueprint:
         path = (await services.login_environment.variables()).get("PATH", os.defpath)
 
         def describe() -> list[dict[str, Any]]:
-            wanted = settings.enabled_agents
+            enabled = settings.enabled_agents
             return [
                 {
                     **agent.model_dump(include={"id", "name", "description"}),
@@ -75,10 +83,10 @@ def blueprint(services: Services) -> Blueprint:
                     "installed": bool(agent.command) and is_installed(agent, settings, path),
                 }
                 for agent in all_agents()
-                if wanted is None or {agent.id, *agent.aliases} & set(wanted)
+                if enabled is None or agent.id in map(_agent_id, enabled)
             ]
 
         listed = await trio.to_thread.run_sync(describe)
-        return {"agents": listed, "default_agent": settings.default_agent}
+        return {"agents": listed, "default_agent": _agent_id(settings.default_agent)}
 
     return routes

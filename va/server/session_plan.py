@@ -28,16 +28,11 @@ from va.registry import Agent, find_agent
 from va.schema import Schema
 from va.server.messages import Cols, Rows
 from va.settings import Settings
+from va.text import for_system
 from va.wire import DEFAULT_SIZE, DIRECT, SHELL_TOOL, Size
 from va.workspaces import builtin_workspace, default_workspace
 
 logger = logging.getLogger(__name__)
-
-
-def _without_nul(text: str) -> str:
-    if "\0" in text:
-        raise ValueError("must not hold a NUL character")
-    return text
 
 
 def _session_name(name: str) -> str:
@@ -52,7 +47,7 @@ def _variable_name(name: str) -> str:
     return name
 
 
-Text = Annotated[str, AfterValidator(_without_nul)]
+Text = Annotated[str, AfterValidator(for_system)]
 SessionName = Annotated[str, AfterValidator(_session_name)]
 
 

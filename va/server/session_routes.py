@@ -1,9 +1,13 @@
 """The REST routes for sessions."""
 
+import contextlib
+import os
 import re
 import uuid
 from typing import Any, Literal, get_args
 
+import psutil
+import trio
 from pydantic import ConfigDict, Field
 from quart import Blueprint, request
 
@@ -15,7 +19,7 @@ from va.pty_runtime.session import Session
 from va.pty_runtime.theme import THEMES
 from va.schema import Schema
 from va.server.messages import describe_session
-from va.server.rest import request_body
+from va.server.rest import request_body, request_bytes
 from va.server.services import Services
 from va.server.session_plan import PlannedSession, SessionName, SessionRequest
 from va.server.session_start import start_session
@@ -40,9 +44,19 @@ def find_session(sessions: SessionManager, session_id: str | None) -> Session:
         raise VaError("Missing or invalid session_id") from None
 
 
+def _current_directory(session: Session) -> str:
+    """Where the child has moved to, if that can be known; otherwise where it started."""
+    if session.exit.value is None:
+        with contextlib.suppress(psutil.Error, OSError):
+            if os.path.isdir(path := psutil.Process(session.pid).cwd()):
+                return path
+    return session.spec.command.cwd
+
+
 def blueprint(services: Services) -> Blueprint:
     routes = Blueprint("sessions", __name__)
     sessions = services.sessions
+    restarting: set[Session] = set()
 
     @routes.get("/sessions")
     async def list_sessions() -> list[dict[str, Any]]:
@@ -91,12 +105,18 @@ def blueprint(services: Services) -> Blueprint:
         old = find_session(sessions, session_id)
         if old.exit.value is None or not isinstance(old.spec, PlannedSession):
             raise Conflict("only a session that has exited can be restarted")
+        if old in restarting:
+            raise Conflict("that session is already being restarted")
         # The old one keeps its name and its screen until the new one has started.
         same = {"name": None, "theme": old.theme.name, **old.output.size._asdict()}
-        new = await start_session(services, old.spec.request.model_copy(update=same))
-        if old in sessions:
-            sessions.move(new, list(sessions).index(old))
-            await sessions.remove(old)
+        restarting.add(old)
+        try:
+            new = await start_session(services, old.spec.request.model_copy(update=same))
+            if old in sessions:
+                sessions.move(new, list(sessions).index(old))
+                await sessions.remove(old)
+        finally:
+            restarting.remove(old)
         sessions.rename(new, old.name)
         return describe_session(new)
 
@@ -109,8 +129,7 @@ def blueprint(services: Services) -> Blueprint:
 
     @routes.post("/sessions/<session_id>/input")
     async def type_into(session_id: str) -> dict[str, Any]:
-        data = await request.get_data(as_text=False)
-        assert isinstance(data, bytes)
+        data = await request_bytes()
         session = find_session(sessions, session_id)
         if _flag("key") and session.output.screen.wants_application_keys():
             data = re.sub(rb"\A\x1b\[(?=[A-DHF]\Z)", b"\x1bO", data)
@@ -121,8 +140,16 @@ def blueprint(services: Services) -> Blueprint:
 
     @routes.get("/sessions/<session_id>/text")
     async def read(session_id: str) -> dict[str, Any]:
-        screen = find_session(sessions, session_id).output.screen
-        return {"text": screen.text(history=_flag("history"), as_written=_flag("as_written"))}
+        session, history = find_session(sessions, session_id), _flag("history")
+        text = session.output.screen.text(history=history, as_written=_flag("as_written"))
+        if history:  # reading has unpacked it
+            await session.compress()
+        return {"text": text}
+
+    @routes.get("/sessions/<session_id>/directory")
+    async def directory(session_id: str) -> dict[str, Any]:
+        session = find_session(sessions, session_id)
+        return {"path": await trio.to_thread.run_sync(_current_directory, session)}
 
     @routes.get("/tmux/sessions")
     async def list_tmux() -> dict[str, Any]:

@@ -12,8 +12,10 @@ from pathlib import Path
 import trio
 from quart import Blueprint, request
 
+from va.errors import VaError
 from va.files import private_directory, write_atomic
 from va.paths import data_dir
+from va.server.rest import request_bytes
 
 KEEP_SECONDS = 7 * 24 * 3600
 _LONGEST_NAME = 50  # characters, so that any of them fit the 255 bytes of a file name
@@ -24,8 +26,7 @@ def blueprint() -> Blueprint:
 
     @routes.post("/uploads")
     async def upload() -> dict[str, str]:
-        data = await request.get_data(as_text=False)
-        assert isinstance(data, bytes)
+        data = await request_bytes()
         path = str(await trio.to_thread.run_sync(_save, request.args.get("name", ""), data))
         quoted = f'"{path}"' if sys.platform == "win32" else shlex.quote(path)
         return {"path": path, "quoted": quoted}
@@ -42,5 +43,9 @@ def _save(name: str, data: bytes) -> Path:
     # The path is typed into shells and agents, which each read quotes in their own way.
     plain = re.sub(r"[^\w. -]", "_", name)[-_LONGEST_NAME:].strip(". ") or "file"
     path = private_directory(uploads / os.urandom(6).hex()) / plain
-    write_atomic(path, data, mode=0o600)
+    try:
+        write_atomic(path, data, mode=0o600)
+    except VaError:
+        shutil.rmtree(path.parent, ignore_errors=True)
+        raise
     return path

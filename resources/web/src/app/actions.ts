@@ -28,9 +28,10 @@ export async function startSession(fields: object, { beside = false } = {}): Pro
 
 export const newShell = () => startSession({ tool: SHELL });
 
-export function split(): Promise<void> {
-  const project_path = findSession(activeId.value)?.cwd;
-  return startSession({ tool: SHELL, project_path }, { beside: true });
+export async function split(): Promise<void> {
+  const id = findSession(activeId.value)?.session_id;
+  const where = id ? await call<{ path: string }>("GET", `sessions/${id}/directory`) : undefined;
+  await startSession({ tool: SHELL, project_path: where?.path }, { beside: true });
 }
 
 export function rename(session: Session): void {
@@ -41,20 +42,28 @@ export function rename(session: Session): void {
   input.select();
 }
 
-export function kill(session: Session): unknown {
-  const id = session.session_id;
-  async function remove(): Promise<void> {
-    removing.add(id);
-    try {
-      await call("DELETE", `sessions/${id}`);
-    } catch (error) {
-      removing.delete(id);
-      throw error;
-    }
+const hasExited = (session: Session) => session.status.type === "exited";
+
+async function remove({ session_id: id }: Session): Promise<void> {
+  removing.add(id);
+  try {
+    await call("DELETE", `sessions/${id}`);
+  } catch (error) {
+    removing.delete(id);
+    throw error;
   }
-  if (session.status.type === "exited") return remove();
+}
+
+function removeAll(exited: Session[]): void {
+  const title = `Remove ${exited.length} exited sessions?`;
+  const action = () => Promise.all(exited.map(remove));
+  confirmFirst(title, "This discards their last screens.", "Remove", action);
+}
+
+export function kill(session: Session): unknown {
+  if (hasExited(session)) return remove(session);
   const warning = "This ends the program and all that it started, and discards its screen.";
-  return confirmFirst(`Kill ${sessionLabel(session)}?`, warning, "Kill", remove);
+  return confirmFirst(`Kill ${sessionLabel(session)}?`, warning, "Kill", () => remove(session));
 }
 
 export async function restart(id: string): Promise<void> {
@@ -87,7 +96,7 @@ export function sessionMenu(id: string): (MenuItem | false)[] {
   if (!session) return [];
   const at = sessions.value.indexOf(session);
   const move = (step: number) => () => changeSession(id, { position: at + step });
-  const hasExited = session.status.type === "exited";
+  const exited = hasExited(session) ? sessions.value.filter(hasExited) : [];
   const canSplit = route.value.panes.length > 0 && !route.value.panes.includes(id);
   return [
     canSplit && ["Open in split view", "split", () => show(id, { beside: true })],
@@ -95,7 +104,8 @@ export function sessionMenu(id: string): (MenuItem | false)[] {
     ["Copy link", "copy", () => copy(new URL(addressOf(id), location.href).href)],
     at > 0 && ["Move up", "up", move(-1)],
     at < sessions.value.length - 1 && ["Move down", "down", move(1)],
-    hasExited && ["Restart", "restart", () => restart(id)],
-    [hasExited ? "Remove" : "Kill…", "trash", () => kill(session), "risky"],
+    hasExited(session) && ["Restart", "restart", () => restart(id)],
+    [hasExited(session) ? "Remove" : "Kill…", "trash", () => kill(session), "risky"],
+    exited.length > 1 && ["Remove all exited…", "trash", () => removeAll(exited), "risky"],
   ];
 }

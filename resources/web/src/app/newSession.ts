@@ -1,8 +1,8 @@
 // The dialog that starts a shell, an agent or a tmux session.
 
 import { call } from "../daemon/api";
-import { agentFields, agents, likeliestAgent, loadCatalog } from "../daemon/catalog";
-import { SHELL } from "../daemon/sessions";
+import { agentFields, agents, likeliestAgent, loadCatalog, workspaces } from "../daemon/catalog";
+import { SHELL, sessions } from "../daemon/sessions";
 import { formDialog } from "../ui/dialogs";
 import { directoryPicker } from "../ui/directoryPicker";
 import { h } from "../ui/dom";
@@ -17,7 +17,16 @@ const KINDS: Choice[] = [
   ["tmux", "tmux"],
 ];
 
+const RECENT_DIRECTORIES = 5;
+
 let kind = "shell"; // the next dialog starts where the last one was left
+
+/** Those of the newest sessions, then the workspaces. */
+function likelyDirectories(): string[] {
+  const recent = new Set(sessions.value.map((session) => session.cwd).reverse());
+  const listed = workspaces.value.map((workspace) => workspace.path);
+  return [...new Set([...[...recent].slice(0, RECENT_DIRECTORIES), ...listed])];
+}
 
 export async function openNewSession(): Promise<void> {
   const [tmux] = await Promise.all([
@@ -45,7 +54,7 @@ export async function openNewSession(): Promise<void> {
 
   const forAgent = h("div", "columns", field("Agent", agent), field("Provider", provider));
   const forTmux = field("tmux session", tmuxName, tmuxHint);
-  const directory = directoryPicker("The default directory");
+  const directory = directoryPicker("The default directory", likelyDirectories());
   const name = textInput({ placeholder: "Optional" });
 
   function choose(chosen: string): void {

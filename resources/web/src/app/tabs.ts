@@ -7,7 +7,7 @@ import { openMenu } from "../ui/menu";
 import { activityLabel, lastPart, sessionLabel, shortPath } from "../wording";
 import { rename, sessionMenu } from "./actions";
 import { needsUser } from "./attention";
-import { activeId, addressOf, route, show } from "./route";
+import { activeId, addressOf, drawerOpen, route, show } from "./route";
 
 export const DRAG_TYPE = "application/x-va-session";
 
@@ -39,7 +39,10 @@ function tab(id: string) {
     return changeSession(event.dataTransfer?.getData(DRAG_TYPE) ?? "", { position });
   };
 
-  function draw(session: Session): void {
+  let drawn: Session | undefined;
+  function draw(session: Session, evenIfSame: boolean): void {
+    if (session === drawn && !evenIfSame) return;
+    drawn = session;
     const isShown = route.value.panes.includes(id);
     const about = (needsUser(session) && session.notice) || session.title;
     element.className = `tab ${session.activity}${isShown ? " shown" : ""}`;
@@ -58,10 +61,10 @@ function tab(id: string) {
 export function tabs(signal: AbortSignal): HTMLElement {
   const list = h("ul", { className: "tabs", ariaLabel: "Sessions" });
   let rows = new Map<string, ReturnType<typeof tab>>();
-  const draw = () => {
+  const draw = (everyRow: boolean) => {
     const drawn = sessions.value.map((session) => {
       const row = rows.get(session.session_id) ?? tab(session.session_id);
-      row.draw(session);
+      row.draw(session, everyRow);
       return [session.session_id, row] as const;
     });
     rows = new Map(drawn);
@@ -70,6 +73,9 @@ export function tabs(signal: AbortSignal): HTMLElement {
       drawn.map(([, row]) => row.element),
     );
   };
-  for (const source of [sessions, route, activeId, agents]) source.watch(draw, signal);
+  sessions.watch(() => draw(false), signal);
+  for (const source of [route, activeId, agents]) source.watch(() => draw(true), signal);
+  const reveal = () => rows.get(activeId.value ?? "")?.element.scrollIntoView({ block: "nearest" });
+  for (const source of [activeId, drawerOpen]) source.watch(reveal, signal);
   return list;
 }

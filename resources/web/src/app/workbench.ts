@@ -90,16 +90,16 @@ function followRemovals(signal: AbortSignal): void {
   let before: Session[] = [];
   sessions.watch((list) => {
     const ids = list.map((session) => session.session_id);
-    const earlier = before;
+    const [earlier, present] = [before, new Set(ids)];
     before = list;
     earlier.forEach((session, index) => {
       const id = session.session_id;
-      if (ids.includes(id) || restarting.has(id)) return;
+      if (present.has(id) || restarting.has(id)) return;
       const successor = route.value.panes.length > 1 ? undefined : (ids[index] ?? ids.at(-1));
       if (removing.delete(id)) closeView(id, successor);
       else closeUnasked(session, successor);
     });
-    if (route.value.panes.some((id) => ids.includes(id) && !panes.has(id))) {
+    if (route.value.panes.some((id) => present.has(id) && !panes.has(id))) {
       layOut();
       focusActive();
     }

@@ -28,21 +28,28 @@ export interface Session {
   notice: string | null;
 }
 
+type ListMessage = Session[] | { type: "changed"; sessions: Session[] } | { type: "pong" };
+
 const LIST_DELAY_MS = 1000;
 
 export const SHELL = "generic";
 export const sessions = new Value<Session[]>([]);
 
 export const listLink: Link = new Link({
-  open: () => openSocket("ws/sessions"),
+  open: () => openSocket("ws/sessions", { changes: "1" }),
   receive: (data) => {
-    const message = JSON.parse(data as string);
-    if (Array.isArray(message)) sessions.set(message);
+    const message: ListMessage = JSON.parse(data as string);
+    if (Array.isArray(message)) {
+      sessions.set(message);
+    } else if (message.type === "changed") {
+      const changed = new Map(message.sessions.map((each) => [each.session_id, each]));
+      sessions.set(sessions.value.map((each) => changed.get(each.session_id) ?? each));
+    }
   },
 });
 
 export async function followSessions(): Promise<void> {
-  await refreshSessions();
+  sessions.set(await call("GET", "sessions"));
   // A browser does not say why a WebSocket was refused; a request does.
   const learnWhy = () => {
     if (listLink.state.value !== "offline") return;
@@ -51,10 +58,6 @@ export async function followSessions(): Promise<void> {
   listLink.state.watch(learnWhy);
   signedOut.watch((out) => out && listLink.close());
   listLink.connect();
-}
-
-async function refreshSessions(): Promise<void> {
-  sessions.set(await call("GET", "sessions"));
 }
 
 export const findSession = (id: string | undefined) =>
@@ -67,7 +70,10 @@ export async function listed(session: Session): Promise<Session> {
     waiting.onabort = done;
     sessions.watch(() => findSession(session.session_id) && done(true), waiting);
   });
-  if (!findSession(session.session_id)) await refreshSessions();
+  if (!findSession(session.session_id)) {
+    sessions.set([...sessions.value, session]);
+    listLink.connect(); // for the whole list again
+  }
   return session;
 }
 

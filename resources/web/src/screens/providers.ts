@@ -4,7 +4,7 @@ import { call } from "../daemon/api";
 import { loadProfiles, type Profile, profiles } from "../daemon/catalog";
 import { confirmFirst, formDialog } from "../ui/dialogs";
 import { button, fill, h, iconButton } from "../ui/dom";
-import { type Choice, field, offer, submitButton, textInput } from "../ui/forms";
+import { type Choice, field, offer, submitButton, textInput, unquoted } from "../ui/forms";
 import { causeOf } from "../wording";
 import { card, fillRows, row } from "./parts";
 
@@ -86,7 +86,7 @@ async function openAddDialog(): Promise<void> {
       auth_mode: "api_key",
       api_types,
       api_configs: Object.fromEntries(api_types.map((type) => [type, config])),
-      credentials: { api_key: key.value.trim().replace(/^(["'])(.*)\1$/, "$2") },
+      credentials: { api_key: unquoted(key) },
     });
     await loadProfiles();
   }

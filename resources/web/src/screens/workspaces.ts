@@ -7,7 +7,7 @@ import { lastPart, shortPath } from "../wording";
 import { card, row } from "./parts";
 
 function openAddDialog(): void {
-  const directory = directoryPicker("~/projects/site", { offerWorkspaces: false });
+  const directory = directoryPicker("~/projects/site");
   directory.input.required = true;
   const add = () => callWorkspaces("POST", "", { path: directory.path() });
   formDialog("Add a workspace", submitButton("Add"), add, field("Directory", directory.element));

@@ -1,10 +1,9 @@
-// A path field that completes folder names as you type, and offers the workspaces while empty.
+// A path field that completes folder names as you type, and offers `known` paths while empty.
 
 import { call } from "../daemon/api";
-import { workspaces } from "../daemon/catalog";
 import { causeOf, shortPath } from "../wording";
 import { button, fill, h } from "./dom";
-import { textInput } from "./forms";
+import { textInput, unquoted } from "./forms";
 
 interface Listing {
   parent: string | null;
@@ -15,37 +14,60 @@ interface Listing {
 const noneAt = (path: string) =>
   /(^~?|[/\\])$/.test(path) ? "No folders in here." : "No folder matches.";
 
-export function directoryPicker(placeholder: string, { offerWorkspaces = true } = {}) {
+function sharedStart(first: string, second: string): string {
+  const characters = [...first];
+  const others = [...second];
+  const end = characters.findIndex((character, at) => character !== others[at]);
+  return end < 0 ? first : characters.slice(0, end).join("");
+}
+
+export function directoryPicker(placeholder: string, known: string[] = []) {
   const input = textInput({ placeholder, oninput: list });
   const folders = h("div", { className: "folders", role: "group", ariaLabel: "Folders" });
-  // A path copied from a file manager or a shell often comes in quotes.
-  const typed = () => input.value.trim().replace(/^(["'])(.*)\1$/, "$2");
+  const typed = () => unquoted(input);
+
+  function enter(path: string): Promise<void> {
+    input.value = shortPath(path);
+    input.focus();
+    return list();
+  }
 
   function entry(label: string, path: string, name: "folder" | "up" = "folder") {
-    const enter = () => {
-      input.value = shortPath(path);
-      input.focus();
-      return list();
-    };
-    return Object.assign(button(label, enter, "", name), { tabIndex: -1 });
+    return Object.assign(
+      button(label, () => enter(path), "", name),
+      { tabIndex: -1 },
+    );
+  }
+
+  /** As in a shell. Where there is nothing to add, Tab moves on as usual. */
+  function completeOnTab(event: KeyboardEvent, path: string, { folders, more }: Listing): void {
+    const start = path.split(/[/\\]/).at(-1) ?? "";
+    if (event.key !== "Tab" || event.shiftKey || path !== typed()) return;
+    if (!start || path === "~" || more || !folders.length) return;
+    const shared = (key: "name" | "path") => folders.map((each) => each[key]).reduce(sharedStart);
+    if (folders.length > 1 && shared("name").length <= start.length) return;
+    event.preventDefault();
+    enter(shared("path"));
   }
 
   async function list(): Promise<void> {
     const path = typed();
-    const known = (offerWorkspaces && !path ? workspaces.value : []).map((each) =>
-      entry(shortPath(each.path), `${each.path}/`),
-    );
-    const entries = await call<Listing>("GET", `directories?${new URLSearchParams({ path })}`).then(
-      (listing) => [
-        ...known,
+    const offered = path ? [] : known.map((each) => entry(shortPath(each), `${each}/`));
+    try {
+      const listing = await call<Listing>("GET", `directories?${new URLSearchParams({ path })}`);
+      if (path !== typed()) return;
+      input.onkeydown = (event) => completeOnTab(event, path, listing);
+      fill(
+        folders,
+        ...offered,
         Boolean(path) && listing.parent && entry("Parent folder", listing.parent, "up"),
         ...listing.folders.map((folder) => entry(folder.name, folder.path)),
-        !known.length && !listing.folders.length && h("small", {}, noneAt(path)),
+        !offered.length && !listing.folders.length && h("small", {}, noneAt(path)),
         listing.more && h("small", {}, "There are more; type the start of a name."),
-      ],
-      (error) => [h("small", {}, causeOf(error))],
-    );
-    if (path === typed()) fill(folders, ...entries);
+      );
+    } catch (error) {
+      if (path === typed()) fill(folders, h("small", {}, causeOf(error)));
+    }
   }
 
   const element = h("div", "picker", input, folders);

@@ -29,11 +29,13 @@ export function setText(element: Element, text: string): void {
 
 /** Puts `children` in this order, moving as few as it can, since a moved one loses the focus. */
 export function arrange(parent: Element, children: Element[]): void {
-  for (const child of [...parent.children]) if (!children.includes(child)) child.remove();
-  children.forEach((child, index) => {
-    if (parent.children[index] !== child)
-      parent.insertBefore(child, parent.children[index] ?? null);
-  });
+  const wanted = new Set(children);
+  for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
+  let next = parent.firstElementChild;
+  for (const child of children) {
+    if (child === next) next = child.nextElementSibling;
+    else parent.insertBefore(child, next);
+  }
 }
 
 export type Action = (event: MouseEvent) => unknown;

@@ -17,6 +17,10 @@ export function textInput(properties: Partial<HTMLInputElement> = {}): HTMLInput
   });
 }
 
+/** A path or a key that was copied from elsewhere often comes in quotes. */
+export const unquoted = ({ value }: HTMLInputElement) =>
+  value.trim().replace(/^(["'])(.*)\1$/, "$2");
+
 /** `control` is an input, or an element that holds one. */
 export function field(label: string, control: HTMLElement, hint?: string): HTMLElement {
   const input = control.querySelector("input") ?? control;
