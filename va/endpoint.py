@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from va.errors import Conflict, DaemonDown, NotFound, VaError
 from va.files import parse_json, read_json_object
@@ -94,12 +94,14 @@ class Endpoint(NamedTuple):
             body = json.dumps(body).encode()
             headers["Content-Type"] = "application/json"
         try:
-            connection.request(method, f"{url.path}/api{path}", body, headers)
+            connection.request(
+                method, f"{quote(url.path, safe='/%:@+,;=')}/api{path}", body, headers
+            )
             response = connection.getresponse()
             data = response.read()
         except ConnectionRefusedError:
             raise DaemonDown(f"no daemon at {self.base_url}; start one with `va open`") from None
-        except (OSError, http.client.HTTPException) as error:
+        except (OSError, UnicodeError, http.client.HTTPException) as error:
             raise VaError(f"no answer from {self.base_url}: {error}") from None
         finally:
             connection.close()

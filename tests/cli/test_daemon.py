@@ -27,6 +27,16 @@ def no_connections(data_dir, monkeypatch):
     monkeypatch.setattr(socket.socket, "connect", lambda _, to: pytest.fail(f"it called {to}"))
 
 
+@pytest.fixture
+def stale_auth(data_dir):
+    """An `auth.json` whose port refuses connections."""
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        path = data_dir / "auth.json"
+        path.write_text(json.dumps({"port": reserved.getsockname()[1], "token": "stale"}))
+        yield path
+
+
 def test_two_opens_at_once_give_one_daemon(stopped_afterwards, data_dir):
     with ThreadPoolExecutor() as pool:
         results = list(pool.map(lambda _: va("open"), range(2)))
@@ -40,10 +50,11 @@ def test_two_opens_at_once_give_one_daemon(stopped_afterwards, data_dir):
     assert va("health").returncode == 0
 
 
+@pytest.mark.parametrize("kept", [None, 9], ids=["stale", "damaged"])
 def test_open_starts_the_browser_even_after_a_crash(
-    stopped_afterwards, data_dir, home, monkeypatch
+    stopped_afterwards, stale_auth, home, monkeypatch, kept
 ):
-    (data_dir / "auth.json").write_text('{"port": 1, "token": "stale"}')
+    stale_auth.write_text(stale_auth.read_text()[:kept])
     browser = home / "browser"
     browser.write_text('#!/bin/sh\necho "$1" > ~/opened\n')
     browser.chmod(0o755)
@@ -55,13 +66,12 @@ def test_open_starts_the_browser_even_after_a_crash(
 
 
 @pytest.mark.parametrize("command", ["serve", "open"])
-def test_a_port_in_use_is_named(command, data_dir):
-    (data_dir / "auth.json").write_text('{"port": 1, "token": "stale"}')
+def test_a_port_in_use_is_named(command, stale_auth):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         result = va(command, "--port", port)
     assert (result.returncode, f"port {port} is already in use" in result.stderr) == (2, True)
-    assert "stale" in (data_dir / "auth.json").read_text()  # it may be that other program's
+    assert "stale" in stale_auth.read_text()  # it may be that other program's
 
 
 def test_stop_asks_at_a_terminal_while_sessions_run(daemon):
@@ -157,6 +167,11 @@ def test_flags_beat_variables_which_beat_the_auth_file(daemon, monkeypatch):
     assert "refused the token" in va("sessions").stderr
     assert va("--token", daemon.token, "sessions").returncode == 0
     assert va("sessions", "--base-url", daemon.url, "--token", daemon.token).returncode == 0
+
+
+def test_a_base_url_may_hold_any_letter(daemon):
+    result = va("sessions", "--base-url", f"{daemon.url}/é è")
+    assert (result.returncode, "Not Found" in result.stderr) == (2, True)
 
 
 def test_the_local_token_is_for_the_local_daemon_alone(daemon, data_dir):

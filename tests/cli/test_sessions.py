@@ -8,8 +8,11 @@ import psutil
 import pytest
 
 from tests.support.daemon import VA, eventually, va
+from tests.support.launching import program
 from tests.support.programs import require
-from va.cli.addressing import find_session
+from tests.support.providers import add_profile
+from va.cli.addressing import pick_session
+from va.cli.main import run
 from va.errors import VaError
 
 
@@ -61,16 +64,10 @@ def test_wait_misses_no_text(daemon, script):
 
 def test_an_ambiguous_prefix_is_refused_and_a_name_beats_a_prefix():
     sessions = [{"session_id": "ab1"}, {"session_id": "ab2"}, {"session_id": "c", "name": "ab1x"}]
-
-    class Listing:
-        endpoint = property(lambda self: self)
-
-        def request(self, *_):
-            return [*sessions, {"session_id": "d", "name": "a"}]
-
-    assert find_session(Listing(), "a")["session_id"] == "d"
+    sessions.append({"session_id": "d", "name": "a"})
+    assert pick_session(sessions, "a")["session_id"] == "d"
     with pytest.raises(VaError, match="ab1, ab2"):
-        find_session(Listing(), "ab")
+        pick_session(sessions, "ab")
 
 
 def test_bad_input_names_its_cause_and_disturbs_nothing(daemon, tmp_path):
@@ -79,7 +76,9 @@ def test_bad_input_names_its_cause_and_disturbs_nothing(daemon, tmp_path):
     (tmp_path / "orphan").chmod(0o755)
     daemon.create("cat", name="taken")
     cases = {
-        "create nonesuch": "unknown agent 'nonesuch'",
+        "create nonesuch": "other program goes after --",
+        "create --provider p": "need an agent",
+        "create claude --target codex": "two tools",
         "create claude-desktop": "desktop app",
         "create kiro --resume 1": "cannot resume",
         "create --cwd /no/such/place": "/no/such/place' does not exist",
@@ -93,7 +92,7 @@ def test_bad_input_names_its_cause_and_disturbs_nothing(daemon, tmp_path):
         "create codex --tmux a": "tmux_session needs",
         "kill nobody": "no session is named 'nobody'",
         "wait taken --pattern (": "regular expression",
-        "dance": "invalid choice",
+        "kill": "--exited",
     }
     for arguments, cause in cases.items():
         result = va("session", *arguments.split(), cwd=tmp_path)
@@ -183,3 +182,41 @@ def test_attaching_from_a_pane_is_refused_only_for_the_session_that_shows_it(dae
     tmux("send-keys", "-t", "dev", "va session attach x", "Enter")
     daemon.wait_for_text(session, "inside that session")
     assert "VIBEAROUND_SESSION_ID" not in psutil.Process(daemon.session(session)["pid"]).environ()
+
+
+def test_rename_and_remove_what_has_exited(daemon):
+    daemon.create("cat", name="old")
+    assert va("session", "rename", "old", "new").stdout == "Renamed old to new\n"
+    for name in "ab":
+        daemon.wait_for_exit(daemon.create("true", name=name))
+    assert va("session", "kill", "--exited").stdout == "Killed a, b\n"
+    assert va("session", "kill", "--exited").stdout == "No session has exited\n"
+    assert [session["name"] for session in daemon.api("GET", "/sessions")] == ["new"]
+
+
+@pytest.mark.parametrize(
+    "words", ["claude --provider p", "claude --profile p", "--profile p --target claude"]
+)
+def test_an_agent_on_a_provider_is_asked_for_as_in_va_launch(daemon, home, words):
+    add_profile()
+    program(home / "bin/claude", '#!/bin/sh\necho "on $VIBEAROUND_PROFILE_ID"\n')
+    path = f"PATH={home}/bin:{os.environ['PATH']}"
+    session = va("session", "create", *words.split(), "--env", path, cwd=home).stdout.strip()
+    daemon.wait_for_text(session, "on p")
+
+
+@pytest.mark.parametrize(
+    ("typed", "advice"),
+    [
+        ("attach", "did you mean `va session attach`?"),
+        ("sesions", "did you mean `va sessions`?"),
+        ("session list", "did you mean `va sessions`?"),
+        ("session kil", "did you mean `va session kill`?"),
+        ("help", "did you mean `va --help`?"),
+        ("session dance", "no command is named 'dance' (see `va session --help`)"),
+    ],
+)
+def test_an_unknown_command_gets_a_suggestion(typed, advice):
+    with pytest.raises(VaError) as refusal:
+        run(typed.split())
+    assert str(refusal.value).endswith(advice)

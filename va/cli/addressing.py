@@ -27,11 +27,18 @@ def label(session: dict[str, Any]) -> str:
     return str(session.get("name") or session["session_id"][:SHORT_ID])
 
 
+def is_running(session: dict[str, Any]) -> bool:
+    return bool(session["status"]["type"] == "running")
+
+
 def find_session(invocation: Invocation, wanted: str | None) -> dict[str, Any]:
+    return pick_session(invocation.endpoint.request("GET", "/sessions"), wanted)
+
+
+def pick_session(sessions: list[dict[str, Any]], wanted: str | None) -> dict[str, Any]:
     """With no name, the newest running session."""
-    sessions: list[dict[str, Any]] = invocation.endpoint.request("GET", "/sessions")
     if wanted is None:
-        running = [session for session in sessions if session["status"]["type"] == "running"]
+        running = list(filter(is_running, sessions))
         if not running:
             raise NotFound("no session is running; start one with `va session create --attach`")
         return sorted(running, key=lambda session: session["created_at"])[-1]

@@ -4,11 +4,10 @@ import os
 import re
 import subprocess
 import sys
-import tempfile
 import time
 
 from va.cli.invocation import Invocation
-from va.endpoint import SERVICE_NAME, Endpoint, read_auth
+from va.endpoint import SERVICE_NAME, Endpoint
 from va.errors import DaemonDown, VaError
 from va.files import locked
 from va.paths import data_dir, log_path
@@ -37,11 +36,9 @@ def ensure_daemon(invocation: Invocation, port: int | None = None) -> Endpoint:
 
 
 def _is_up() -> bool:
-    if read_auth() is None:
-        return False
     try:
         info = Endpoint.find().request("GET", "/service/info")
-    except VaError:  # down, or `auth.json` is stale and something else has the port
+    except VaError:  # down, or `auth.json` is damaged, or stale while something else has the port
         return False
     return isinstance(info, dict) and info.get("service") == SERVICE_NAME
 
@@ -53,25 +50,21 @@ def _start(port: int | None) -> None:
     if sys.platform == "win32":
         detached = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
         env = dict(os.environ)  # there is no login shell to ask
-    with tempfile.TemporaryFile() as errors:
-        daemon = subprocess.Popen(
-            argv if port is None else [*argv, "--port", str(port)],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=errors,
-            env=env,
-            cwd=os.path.abspath(os.sep),  # so as to keep no directory busy
-            start_new_session=True,
-            creationflags=detached,
-        )
-        deadline = time.monotonic() + _START_SECONDS
-        while not _is_up():
-            if daemon.poll() is not None:
-                errors.seek(0)
-                reason = errors.read().decode(errors="replace").strip().removeprefix("va: ")
-                raise DaemonDown(f"the daemon did not start: {reason}")
-            if time.monotonic() > deadline:
-                raise DaemonDown(
-                    f"the daemon is not ready after {_START_SECONDS} s; see {log_path()}"
-                )
-            time.sleep(_POLL_SECONDS)
+    daemon = subprocess.Popen(
+        argv if port is None else [*argv, "--port", str(port)],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,  # a file could not say that the disk is full
+        env=env,
+        cwd=os.path.abspath(os.sep),  # so as to keep no directory busy
+        start_new_session=True,
+        creationflags=detached,
+    )
+    deadline = time.monotonic() + _START_SECONDS
+    while not _is_up():
+        if daemon.poll() is not None:
+            reason = daemon.communicate()[1].decode(errors="replace").strip()
+            raise DaemonDown(f"the daemon did not start: {reason.removeprefix('va: ')}")
+        if time.monotonic() > deadline:
+            raise DaemonDown(f"the daemon is not ready after {_START_SECONDS} s; see {log_path()}")
+        time.sleep(_POLL_SECONDS)

@@ -67,3 +67,6 @@ def main() -> NoReturn:
         sys.exit(130)
     except BrokenPipeError:
         os._exit(141)  # `va ... | head`; a normal exit would try to flush again
+    except OSError as error:  # such as output that goes to a full disk
+        print(f"va: {error}", file=sys.stderr)
+        os._exit(2)

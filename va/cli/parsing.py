@@ -1,17 +1,20 @@
 """What command modules use to declare their commands."""
 
 import argparse
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
 from va.cli.invocation import Invocation
 from va.errors import VaError
 
 Handler = Callable[[Invocation], int | None]
+_LISTED_BY_PLURAL = ("session", "workspace", "profile", "preview")
 
 
 class Parser(argparse.ArgumentParser):
     flags_between_words = False  # argparse otherwise closes a list of words at the first flag
+    commands: Mapping[str, "Parser"] = {}
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         if not self.flags_between_words:
@@ -20,7 +23,23 @@ class Parser(argparse.ArgumentParser):
         return self.parse_known_intermixed_args(args, namespace)
 
     def error(self, message: str) -> NoReturn:
+        if unknown := re.match(r"argument COMMAND: invalid choice: '(.*?)' \(", message):
+            message = f"no command is named {unknown[1]!r}"
+            if likely := self._likely_commands(unknown[1]):
+                raise VaError(f"{message}; did you mean {' or '.join(likely)}?")
         raise VaError(f"{message} (see `{self.prog} --help`)")
+
+    def _likely_commands(self, word: str) -> list[str]:
+        import difflib
+
+        if word == "help":
+            return [f"`{self.prog} --help`"]
+        if word in ("list", "ls") and self.prog != "va":
+            return [f"`{self.prog}s`"] if self.prog.endswith(_LISTED_BY_PLURAL) else []
+        deeper = [group.prog for group in self.commands.values() if word in group.commands]
+        likely = [f"`{group} {word}`" for group in deeper]
+        close = difflib.get_close_matches(word, self.commands, n=1, cutoff=0.7)
+        return likely or [f"`{self.prog} {name}`" for name in close]
 
 
 def add_global_flags(parser: argparse.ArgumentParser) -> None:
@@ -35,11 +54,12 @@ def add_global_flags(parser: argparse.ArgumentParser) -> None:
 class Commands:
     """The subcommands of one parser."""
 
-    def __init__(self, parser: argparse.ArgumentParser) -> None:
+    def __init__(self, parser: Parser) -> None:
         parser.set_defaults(run=lambda _: parser.print_help(), takes_rest=False)
         self._choices = parser.add_subparsers(
             parser_class=Parser, title="commands", metavar="COMMAND"
         )
+        parser.commands = self._choices.choices
 
     def add(self, name: str, run: Handler, summary: str, *, takes_rest: bool = False) -> Parser:
         """Add a command. With `takes_rest`, what follows `--` arrives as `args.rest`."""

@@ -5,6 +5,7 @@ import os
 import sys
 from urllib.parse import urlsplit
 
+from va.cli.addressing import is_running
 from va.cli.browser import open_browser
 from va.cli.invocation import Invocation
 from va.cli.parsing import Commands
@@ -104,7 +105,7 @@ def stop(invocation: Invocation) -> int:
     except DaemonDown:
         invocation.done("The daemon is not running")
         return 0
-    running = sum(session["status"]["type"] == "running" for session in sessions)
+    running = sum(map(is_running, sessions))
     if running and not invocation.args.yes and sys.stdin.isatty():
         them = "1 running session" if running == 1 else f"{running} running sessions"
         print(f"Stop the daemon and end {them}? [y/N] ", end="", file=sys.stderr, flush=True)

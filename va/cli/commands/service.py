@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from va import __version__
+from va.cli.addressing import is_running
 from va.cli.invocation import Invocation, table
 from va.cli.parsing import Commands
 from va.endpoint import SERVICE_NAME, chosen_auth_path
@@ -61,7 +62,7 @@ def info(invocation: Invocation) -> None:
 def status(invocation: Invocation) -> None:
     service = invocation.endpoint.request("GET", "/service/info")
     sessions = invocation.endpoint.request("GET", "/sessions")
-    running = sum(session["status"]["type"] == "running" for session in sessions)
+    running = sum(map(is_running, sessions))
     summary = {
         "daemon": f"{invocation.endpoint.base_url}/, version {service['version']}",
         "sessions": f"{running} running, {len(sessions) - running} exited",

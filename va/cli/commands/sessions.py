@@ -6,13 +6,23 @@ import time
 from typing import Any
 
 from va.cli import restore, scripting
-from va.cli.addressing import SHORT_ID, add_session_argument, describe_status, find_session, label
+from va.cli.addressing import (
+    SHORT_ID,
+    add_session_argument,
+    describe_status,
+    find_session,
+    is_running,
+    label,
+    pick_session,
+)
 from va.cli.invocation import Invocation, table
 from va.cli.parsing import Commands
 from va.errors import VaError
 from va.paths import user_path
 from va.text import printable
 from va.wire import DEFAULT_SIZE, SHELL_TOOL
+
+_KILLS_AT_ONCE = 16  # each may wait a second for a process that ignores SIGHUP
 
 
 def register(commands: Commands) -> None:
@@ -26,8 +36,13 @@ def register(commands: Commands) -> None:
     )
     scripting.register(session)
     restore.register(session)
+    renamer = session.add("rename", rename, "give a session another name")
+    add_session_argument(renamer)
+    renamer.add_argument("name", metavar="NAME")
     for group in (session, commands.group("pty", "another name for `session kill`")):
-        add_session_argument(group.add("kill", kill, "end sessions and remove them"), nargs="+")
+        killer = group.add("kill", kill, "end sessions and remove them")
+        add_session_argument(killer, nargs="*", default=[])
+        killer.add_argument("--exited", action="store_true", help="remove all that have exited")
     commands.group("tmux", "your tmux sessions").add("sessions", list_tmux, "list them")
 
 
@@ -40,13 +55,13 @@ def _add_create(session: Commands) -> None:
     add("--name", help="a name to address it by")
     add("--project", "--cwd", metavar="DIR", help="where it starts (default: here)")
     add("--env", action="append", default=[], metavar="NAME[=VALUE]", help="set or pass a variable")
-    add("--profile", metavar="ID", help="a provider profile, or `direct`; needs --target")
-    add("--target", metavar="AGENT", help="the agent to run on that profile")
+    add("--provider", "--profile", metavar="ID", help="the agent's provider profile, or `direct`")
+    add("--target", metavar="AGENT", help="the same as TOOL, with --provider")
     add("--resume", metavar="ID", help="the agent's own session to resume")
     add("--tmux", metavar="NAME", help="attach to this tmux session, creating it if needed")
     add("--theme", choices=("dark", "light"), help="the colours that the child is told about")
-    add("--cols", type=int)
-    add("--rows", type=int)
+    add("--cols", type=int, metavar="N", help="the width until a viewer sets it")
+    add("--rows", type=int, metavar="N", help="the height until a viewer sets it")
     add("--attach", action="store_true", help="attach at once")
 
 
@@ -90,7 +105,12 @@ def create(invocation: Invocation) -> int:
         _refuse_json(invocation)
     body = _request(args, local=invocation.wants_local_daemon)
     path = "/sessions?await_viewer=1" if args.attach else "/sessions"
-    session = ensure_daemon(invocation).request("POST", path, body, timeout=90)
+    try:
+        session = ensure_daemon(invocation).request("POST", path, body, timeout=90)
+    except VaError as error:
+        if args.tool_name and str(error).startswith("unknown agent"):
+            raise VaError(f"{error}. Any other program goes after --") from None
+        raise
     if args.attach:
         return _attach(invocation, session)
     invocation.show(session, session["session_id"])
@@ -98,12 +118,6 @@ def create(invocation: Invocation) -> int:
 
 
 def _request(args: argparse.Namespace, *, local: bool) -> dict[str, Any]:
-    if args.tool and args.tool_name and args.tool != args.tool_name:
-        raise VaError(f"two tools were given: {args.tool_name!r} and {args.tool!r}")
-    tool = args.tool or args.tool_name
-    if not (tool or args.rest or args.profile or args.target):
-        tool = SHELL_TOOL
-    rest = "args" if tool or args.target else "command"
     size = DEFAULT_SIZE
     if args.attach:
         from va.cli.attach.console import window_size
@@ -114,13 +128,10 @@ def _request(args: argparse.Namespace, *, local: bool) -> dict[str, Any]:
     if local and (directory or not args.resume):
         directory = str(user_path(directory or _here()))
     body = {
-        "tool": tool,
-        rest: args.rest or None,
+        **_what_to_run(args),
         "name": args.name,
         "env": dict(map(_variable, args.env)) or None,
         "project_path": directory,
-        "profile_id": args.profile,
-        "launch_target": args.target,
         "use_preferred_provider": True,
         "resume_session_id": args.resume,
         "tmux_session": args.tmux,
@@ -129,6 +140,19 @@ def _request(args: argparse.Namespace, *, local: bool) -> dict[str, Any]:
         "rows": size.rows if args.rows is None else args.rows,
     }
     return {key: value for key, value in body.items() if value is not None}
+
+
+def _what_to_run(args: argparse.Namespace) -> dict[str, Any]:
+    tool, *others = dict.fromkeys(filter(None, (args.tool_name, args.tool, args.target))) or [None]
+    if others:
+        raise VaError(f"two tools were given: {tool!r} and {others[0]!r}")
+    if tool in (None, SHELL_TOOL):
+        if args.provider or args.resume:
+            raise VaError("--provider and --resume need an agent; `va agents` lists them")
+        return {"command": args.rest} if args.rest else {"tool": SHELL_TOOL}
+    if args.provider:
+        return {"profile_id": args.provider, "launch_target": tool, "args": args.rest}
+    return {"tool": tool, "args": args.rest}
 
 
 def _here() -> str:
@@ -161,11 +185,28 @@ def _attach(invocation: Invocation, session: dict[str, Any]) -> int:
     return attach_here(invocation.endpoint, session["session_id"], label(session))
 
 
+def rename(invocation: Invocation) -> None:
+    session = find_session(invocation, invocation.args.session)
+    path = f"/sessions/{session['session_id']}"
+    renamed = invocation.endpoint.request("PATCH", path, {"name": invocation.args.name})
+    invocation.done(f"Renamed {label(session)} to {label(renamed)}", renamed)
+
+
 def kill(invocation: Invocation) -> None:
-    found = [find_session(invocation, name) for name in invocation.args.session]
-    sessions = {session["session_id"]: label(session) for session in found}
-    replies = [invocation.endpoint.request("DELETE", f"/sessions/{id}") for id in sessions]
-    invocation.done(f"Killed {', '.join(sessions.values())}", "\n".join(replies))
+    from concurrent.futures import ThreadPoolExecutor
+
+    args = invocation.args
+    if not (args.session or args.exited):
+        raise VaError("name the sessions to kill, or pass --exited")
+    request = invocation.endpoint.request
+    listed = request("GET", "/sessions")
+    found = [pick_session(listed, name) for name in args.session]
+    found += [session for session in listed if args.exited and not is_running(session)]
+    doomed = {session["session_id"]: label(session) for session in found}
+    with ThreadPoolExecutor(_KILLS_AT_ONCE) as pool:
+        kills = [pool.submit(request, "DELETE", f"/sessions/{id}") for id in doomed]
+    message = f"Killed {', '.join(doomed.values())}" if doomed else "No session has exited"
+    invocation.done(message, "\n".join(each.result() for each in kills))
 
 
 def list_tmux(invocation: Invocation) -> None:
