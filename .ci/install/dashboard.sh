@@ -1,8 +1,10 @@
 #!/usr/bin/env bash
-# A real browser with fonts for CJK and emoji, and a real reverse proxy, for the dashboard's tests.
+# A real browser with fonts for CJK and emoji, a real reverse proxy and sshd, for the dashboard's tests.
 set -euo pipefail
 
-packages=(chromium nginx-light openssl fonts-dejavu-core fonts-noto-color-emoji fonts-wqy-microhei)
+packages=(chromium fonts-dejavu-core fonts-noto-color-emoji fonts-wqy-microhei)
+packages+=(nginx-light openssl openssh-server)
 if ! dpkg --status "${packages[@]}" >/dev/null 2>&1; then
     DEBIAN_FRONTEND=noninteractive apt-get install -y -q --no-install-recommends "${packages[@]}"
 fi
+mkdir -p /run/sshd # which sshd wants when it runs as root
