@@ -23,14 +23,26 @@ def parse_json(data: bytes | str, source: object) -> Any:
     except RecursionError:
         raise VaError(f"{source} is nested too deeply") from None
     except ValueError as error:
-        raise VaError(f"{source} is not valid JSON: {error}") from None
+        raise VaError(f"{source} is not valid JSON: {error}{_hint(error)}") from None
+
+
+def _hint(error: ValueError) -> str:
+    """The usual slips in a file that was edited by hand, which the parser does not name."""
+    if isinstance(error, json.JSONDecodeError):
+        rest = error.doc[error.pos : error.pos + 2]
+        if rest.startswith(("//", "/*", "#")):
+            return "; JSON allows no comments"
+        if rest.startswith(("}", "]")) and error.doc[: error.pos].rstrip().endswith(","):
+            return "; remove the trailing comma"
+    return ""
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     result: dict[str, Any] = {}
     for key, value in pairs:
-        if result.setdefault(key, value) != value:
+        if key in result and result[key] != value:
             raise ValueError(f"the key {key!r} is given twice, with different values")
+        result[key] = value
     return result
 
 
