@@ -70,6 +70,11 @@ def test_the_size_limit(agent, form, round_trip):
     assert not round_trip(agent, form % (b"x" * MAX_FILE_BYTES))
 
 
+def test_a_flood_of_entries_marked_as_ours_is_refused(round_trip):
+    servers = b",".join(b'"%d": {"metadata": "vibearound"}' % n for n in range(20_000))
+    assert not round_trip("claude", b'{"mcpServers": {%b}}' % servers)
+
+
 def test_an_endless_dotted_key_is_refused(round_trip):
     assert not round_trip("codex", b"a." * 400_000 + b"a = 1")
 

@@ -187,6 +187,19 @@ def test_tracked_files_are_never_edited_and_the_entry_is_passed_at_launch(repo):
     assert warned == {"gemini", "cursor", "kiro", "claude-desktop", "codex-desktop"}
 
 
+@pytest.mark.parametrize("tracked", [False, True])
+def test_a_dry_run_says_what_an_install_would_and_changes_nothing(repo, home, tracked):
+    if tracked:
+        commit(repo, {agent.mcp.files[0]: "" for agent in all_agents() if agent.mcp})
+    for wanted in (True, False):
+        settings = Settings.parse({"integrations": {"skill_auto_install": wanted}}, "test")
+        for agent in map(find_agent, ["codex", "gemini", "pi"]):
+            before = tree(repo), tree(home)
+            said = integrations.install(agent, repo, settings, {}, dry_run=True)
+            assert (tree(repo), tree(home)) == before
+            assert said == integrations.install(agent, repo, settings, {})
+
+
 def test_a_file_committed_after_the_install_is_not_removed(repo):
     install("claude", repo)
     git(repo, "add", "-f", ".mcp.json")

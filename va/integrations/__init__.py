@@ -28,13 +28,17 @@ def install(
     env: Mapping[str, str],
     *,
     takes_flags: bool = True,
+    dry_run: bool = False,
 ) -> Installed:
     """Bring `workspace` in line with `integrations.*`, for an agent about to start with `env`."""
     if agent.companion:
         agent, takes_flags = find_agent(agent.companion), False
     wanted = settings.integrations
     result = Installed([], {}, [])
-    with _or_warning(result.warnings, "no tools or skills"), open_project(workspace) as project:
+    with (
+        _or_warning(result.warnings, "no tools or skills"),
+        open_project(workspace, dry_run=dry_run) as project,
+    ):
         if wanted.mcp_auto_install:
             _install_entry(project, agent, env, takes_flags, result)
         else:
@@ -80,7 +84,7 @@ def _install_entry(
             if isinstance(obstacle, mcp_files.Unparsable):
                 result.warnings.append(f"{obstacle}; it is left alone")
         if takes_flags and needs_flags:
-            args, added_env = mcp_entry.at_launch(agent.mcp, entry, env)
+            args, added_env = mcp_entry.at_launch(project, agent.mcp, entry, env)
             result.args.extend([*agent.mcp.wait_args, *args])
             result.env.update(added_env)
 

@@ -8,9 +8,8 @@ from typing import Any
 
 from va import caller
 from va.errors import VaError
-from va.files import write_atomic
 from va.integrations import jsonc, toml
-from va.integrations.project import state_directory
+from va.integrations.project import Project, state_directory
 from va.paths import data_dir
 from va.registry import McpConfig
 
@@ -50,7 +49,7 @@ def is_managed(name: str, entry: object) -> bool:
 
 
 def at_launch(
-    config: McpConfig, entry: Entry, env: Mapping[str, str]
+    project: Project, config: McpConfig, entry: Entry, env: Mapping[str, str]
 ) -> tuple[list[str], dict[str, str]]:
     """The arguments and variables that give an agent the entry. They add to those it has."""
     if config.at_launch == "mcp-config":
@@ -67,5 +66,5 @@ def at_launch(
         return [], {_OPENCODE_VARIABLE: json.dumps(content)}
     extension = state_directory() / "pi-mcp.js"
     call = f"pi.registerMcpServer({json.dumps(NAME)}, {json.dumps(entry)})"
-    write_atomic(extension, f"export default function (pi) {{ {call}; }}\n".encode())
+    project.write_state(extension, f"export default function (pi) {{ {call}; }}\n")
     return ["--extension", str(extension)], {}

@@ -13,6 +13,8 @@ from va.integrations.mcp_entry import NAME, Entry, is_managed
 from va.integrations.project import Project, read_text
 from va.registry import McpConfig
 
+_MOST_MANAGED = 10  # removing each takes a pass over the file
+
 
 class Unparsable(VaError):
     pass
@@ -75,6 +77,8 @@ class _ConfigFile:
         except VaError as error:
             raise Unparsable(f"cannot parse {self.path}: {error}") from None
         self.managed = [name for name, entry in self.servers.items() if is_managed(name, entry)]
+        if len(self.managed) > _MOST_MANAGED:
+            raise Unparsable(f"{self.path} has over {_MOST_MANAGED} servers marked as va's")
 
     def holds_only_ours(self) -> bool:
         text = self._text or ""

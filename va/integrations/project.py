@@ -92,6 +92,10 @@ class Project:
             self.made -= claims
             raise VaError(str(error)) from None
 
+    def write_state(self, path: Path, text: str) -> None:
+        """Write a file in `state_directory`."""
+        write_atomic(path, text.encode())
+
     def delete(self, path: Path) -> None:
         self._check_changeable(path)
         self.adopt(path)
@@ -132,11 +136,34 @@ class Project:
         return repository
 
 
+class _UnchangedProject(Project):
+    """For a dry run: refuses what `Project` would, and changes nothing."""
+
+    def write(self, path: Path, text: str, parts: Iterable[str] = ()) -> None:
+        self._check_changeable(path)
+
+    def delete(self, path: Path) -> None:
+        self._check_changeable(path)
+
+    def write_state(self, path: Path, text: str) -> None:
+        pass
+
+    def set_hidden(self, path: Path, hidden: bool) -> None:
+        pass
+
+    def forget(self, path: Path) -> None:
+        pass
+
+
 @contextlib.contextmanager
-def open_project(workspace: Path) -> Iterator[Project]:
+def open_project(workspace: Path, *, dry_run: bool = False) -> Iterator[Project]:
+    root = Path(os.path.realpath(workspace))
+    if dry_run:
+        yield _UnchangedProject(root)
+        return
     # One lock for all projects, since several can share a repository's exclude file.
     with locked(state_directory() / ".lock"):
-        project = Project(Path(os.path.realpath(workspace)))
+        project = Project(root)
         for folder in {Path(item).parent for item in project.made}:
             remove_abandoned(folder, TEMPORARY_FILES, 0)  # git would show them
         try:

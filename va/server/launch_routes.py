@@ -11,9 +11,10 @@ from typing import Any
 import trio
 from quart import Blueprint, Response, jsonify
 
+from va import integrations
 from va.endpoint import local_url
 from va.errors import VaError
-from va.executables import find_executable
+from va.executables import find_executable, run_command
 from va.files import parse_json, private_directory
 from va.launch.prep import prepare
 from va.launch_preferences import preferred_args, preferred_provider, preferred_terminal
@@ -131,10 +132,13 @@ def _plan_tab(
         )
         args, env = args + prep.args, prep.env
     search_path = login_env.get("PATH", os.defpath)
-    program = find_executable(agent, services.settings.current, search_path).path
+    settings = services.settings.current
+    program = run_command(find_executable(agent, settings, search_path).path, search_path)
+    added = integrations.install(agent, workspace, settings, {**login_env, **env}, dry_run=True)
+    env |= added.env
     hide = Redactor(env)
-    command = shlex.join(hide.argv([str(program), *args, *user_args]))
-    return _plan(command, str(workspace), hide.env(env), [])
+    command = shlex.join(hide.argv([*program, *args, *added.args, *user_args]))
+    return _plan(command, str(workspace), hide.env(env), added.warnings)
 
 
 def _plan(command: str, workspace: str, env: dict[str, str], warnings: list[str]) -> dict[str, Any]:
