@@ -10,6 +10,15 @@ _REPAIR_TERMINAL = """\
 case "${TERM:-dumb}" in dumb) export TERM=xterm-256color ;; esac
 export COLORTERM="${COLORTERM:-truecolor}" CLICOLOR="${CLICOLOR:-1}"\
 """
+# Linux terminals close at once, and would take the reason with them. 130 is Ctrl-C.
+_SHOW_EARLY_FAILURE = """\
+failed() {
+    if [ "$1" != 130 ] && [ "$SECONDS" -lt 30 ] && [ -t 0 ]; then
+        read -r -p "The agent ended with code $1. Press Enter to close this window."
+    fi
+    exit "$1"
+}\
+"""
 _APP_IS_RUNNING = """\
 running() {
     [ "$(osascript -e 'on run argv' -e 'application (item 1 of argv) is running' \\
@@ -36,7 +45,9 @@ def render(plan: Plan) -> bytes:
         *(f"export {name}={quote(value)}" for name, value in plan.env.items()),
         f"exec {join(plan.argv)}",
     ]
-    if plan.cleanup_paths or plan.app_probe:
+    if plan.in_new_window and plan.system == "Linux":
+        lines += [_SHOW_EARLY_FAILURE, "(", *start, ") || failed $?"]
+    elif plan.cleanup_paths or plan.app_probe:
         lines += ["(", *start, ") || exit"]
     else:
         lines += start

@@ -20,14 +20,14 @@ _SHORTEST_SECRET = 8  # hiding every "1" or "true" would only garble the output
 
 class Redactor:
     def __init__(self, env: dict[str, str]) -> None:
-        secrets = [value for name, value in env.items() if _SECRET_NAME.search(name)]
+        secrets = [value for name, value in env.items() if _is_secret(name, value)]
         self._secrets = sorted(
             (secret for secret in secrets if len(secret) >= _SHORTEST_SECRET), key=len, reverse=True
         )
 
     def env(self, env: dict[str, str]) -> dict[str, str]:
         return {
-            name: HIDDEN if _SECRET_NAME.search(name) else self._text(value)
+            name: HIDDEN if _is_secret(name, value) else self._text(value)
             for name, value in env.items()
         }
 
@@ -47,6 +47,11 @@ class Redactor:
                 parts += [text[position : value.start()], HIDDEN]
                 position = value.end()
         return _SECRET_SHAPE.sub(HIDDEN, "".join([*parts, text[position:]]))
+
+
+def _is_secret(name: str, value: str) -> bool:
+    is_count = name.upper().endswith("_TOKENS") and value.isdecimal()
+    return bool(value and not is_count and _SECRET_NAME.search(name))
 
 
 def _is_secret_flag(arg: str) -> bool:

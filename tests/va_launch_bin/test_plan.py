@@ -66,6 +66,12 @@ def test_a_secret_inside_an_argument_or_value_is_hidden(text):
     assert "S3CRET" not in str([Redactor({}).argv([text]), Redactor({}).env({"CONFIG": text})])
 
 
+def test_a_blanked_key_and_a_count_of_tokens_are_no_secrets():
+    plain = {"ANTHROPIC_API_KEY": "", "MAX_CONTEXT_TOKENS": "128000"}
+    secret = {"API_TOKENS": "a,b", "TOKEN": "123456"}
+    assert Redactor({}).env(plain | secret) == plain | dict.fromkeys(secret, "<redacted>")
+
+
 def test_a_profile_is_read_as_people_save_it(agent, data_dir, home):
     (home / "code").mkdir()
     write_files(

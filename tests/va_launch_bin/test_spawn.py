@@ -6,6 +6,7 @@ import subprocess
 
 import psutil
 import pytest
+from ptyprocess import PtyProcess
 
 from tests.support.daemon import eventually
 from tests.support.launching import VA_LAUNCH, Recorder, program, va_launch
@@ -185,6 +186,25 @@ def test_the_next_terminal_is_tried_and_may_hand_the_job_to_a_server(
     program(bin_dir / "gnome-terminal", '#!/bin/sh\n(sleep 0.1; "$2") &')
     open_window(profile | {"terminal": None})
     assert agent.seen()["argv"] == []
+
+
+@pytest.mark.parametrize(("code", "stays"), [(0, False), (130, False), (3, True)])
+def test_a_window_stays_open_to_show_why_its_agent_failed(
+    bin_dir, profile, workspace, display, code, stays
+):
+    program(bin_dir / "xterm", "")
+    program(bin_dir / "pi", f"#!/bin/sh\necho no such session; exit {code}")
+    doomed = program(workspace / "overlay", "")
+    change = {"terminal": "xterm", "cleanupPaths": ["overlay"]}
+    window = PtyProcess.spawn([spawn.write_script(plan(profile | change, "Linux"))])
+    shown = b""
+    while stays and b"Press Enter" not in shown:
+        shown += window.read()
+    if stays:
+        assert b"no such session\r\nThe agent ended with code 3." in shown
+        window.write(b"\n")
+    assert (window.wait(), doomed.exists()) == (code, False)
+    window.close()
 
 
 def test_the_script_is_private(agent, profile):
