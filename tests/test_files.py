@@ -42,6 +42,6 @@ def test_a_write_takes_the_longest_name_and_spares_the_temporary_files_of_others
     tmp_path, monkeypatch
 ):
     monkeypatch.setattr(files, "_ABANDONED_SECONDS", -1)
-    (tmp_path / ".va-notes.tmp").touch()
+    (tmp_path / ".notes.0123abcd.tmp").touch()
     files.write_atomic(tmp_path / ("x" * 255), b"")
     assert len(list(tmp_path.iterdir())) == 2

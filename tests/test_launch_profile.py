@@ -31,7 +31,7 @@ def test_a_saved_profile_is_listed_and_read_back():
         ({"agent": "pi", "args": {"acp": []}}, "args.acp: unknown field"),
         ({"agent": "pi", "args": ["-x"]}, "args: should be a JSON object"),
         ({"agent": "pi", "schemaVersion": 2}, "reads version 1, not 2"),
-        ({"agent": "pi", "env": {"A": "a\0"}}, "env.A: holds a NUL"),
+        ({"agent": "pi", "env": {"A": "a\0"}}, "env.A: must not hold a NUL"),
         ({"agent": None}, "agent: Input should be a valid string"),
         ({"id": "kimi", "provider": "moonshot"}, "is a provider profile"),
         (["pi"], "must hold a JSON object"),

@@ -13,7 +13,7 @@ from va.errors import VaError
 
 MAX_JSON_BYTES = 16 * 1024 * 1024
 _ABANDONED_SECONDS = 60
-TEMPORARY_FILES = f".va-{'[0-9a-f]' * 16}.tmp"
+TEMPORARY_FILES = f".*.va-{'[0-9a-f]' * 8}.tmp"
 
 
 def parse_json(data: bytes | str, source: object) -> Any:
@@ -77,7 +77,7 @@ def private_directory(path: Path) -> Path:
 def write_atomic(path: Path, data: bytes, mode: int | None = None) -> None:
     """Replace the file that `path` leads to. With no `mode` it keeps its own, or is 0600."""
     target = Path(os.path.realpath(path))  # dotfile managers link to files; keep the link
-    temporary = target.with_name(f".va-{os.urandom(8).hex()}.tmp")
+    temporary = target.with_name(f".{target.name[:100]}.va-{os.urandom(4).hex()}.tmp")
     try:
         if mode is None:
             mode = target.stat().st_mode & 0o777 if target.exists() else 0o600

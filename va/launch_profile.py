@@ -12,17 +12,12 @@ from va.errors import NotFound, VaError
 from va.files import read_json_object, write_json
 from va.paths import data_dir
 from va.schema import Schema
+from va.text import for_system
 
 _PROVIDER_FIELDS = {"provider", "auth_mode", "api_types", "api_configs", "credentials"}
 
 
-def _passable(text: str) -> str:
-    if b"\0" in os.fsencode(text):
-        raise ValueError("holds a NUL character, which no program can be given")
-    return text
-
-
-Text = Annotated[str, AfterValidator(_passable)]
+Text = Annotated[str, AfterValidator(for_system)]
 
 
 class LaunchArgs(Schema):

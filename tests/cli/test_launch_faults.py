@@ -85,12 +85,12 @@ def test_a_later_launch_takes_away_the_script_and_the_part_files_of_a_killed_one
         read_json_object(data_dir / "agents.json")
         assert {each.profile_id for each in launch_log.read_log().launches.values()} <= {"p"}
         (data_dir / "agents.json").unlink(missing_ok=True)
-    assert list(data_dir.rglob("script-*")) and list(data_dir.rglob(".va-*"))
+    assert list(data_dir.rglob("script-*")) and list(data_dir.rglob("*.tmp"))
     for path in data_dir.rglob("*"):
         os.utime(path, (0, 0))
     (data_dir / "agents.json").unlink()
     assert va(*ON_PROVIDER).returncode == 0
-    assert not [*data_dir.rglob("script-*"), *data_dir.rglob(".va-*")]
+    assert not [*data_dir.rglob("script-*"), *data_dir.rglob("*.tmp")]
 
 
 def test_the_profile_for_another_launcher_does_not_stay_after_a_kill(home, data_dir):

@@ -34,7 +34,7 @@ def repo(tmp_path, monkeypatch):
 
 def visible(repo):
     """All but a temporary file inside .git, which the next write there takes away."""
-    return {name: item for name, item in tree(repo).items() if ".git/info/.va-" not in name}
+    return {name: item for name, item in tree(repo).items() if ".git/info/.exclude." not in name}
 
 
 @pytest.mark.parametrize("files", OWN_FILES)
