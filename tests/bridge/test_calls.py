@@ -1,6 +1,7 @@
 """Calls through a real daemon: access, bad input, failing providers and clients that leave."""
 
 import contextlib
+import itertools
 import json
 import os
 import socket
@@ -26,6 +27,7 @@ from tests.bridge.samples import (
 from tests.support.daemon import PATIENCE, eventually, va
 from tests.support.mock_providers import DIALECTS, MockProvider, Raw, Turn, events, frames, whole
 from tests.support.providers import PROVIDER_KEY, issue_key
+from va.bridge.call_log import CallLog, CallRecord
 from va.providers.keys import find_launch, key_file
 from va.providers.store import profile_path
 from va.server.bridge_app import MAX_CONCURRENT_CALLS
@@ -194,6 +196,24 @@ def test_a_body_over_the_limit_is_refused(bridge):
     declared.headers["content-length"] = str(64 * MIB + 1)
     with send_by_hand(declared) as connection:  # before any of the body is sent
         assert connection.recv(12) == b"HTTP/1.1 413"
+
+
+def test_a_reply_or_an_error_over_its_limit_is_cut_off(bridge):
+    for sent, status, cause in [(200, 502, "larger than 64 MiB"), (500, 500, "larger than 1 MiB")]:
+        bridge.provider.script = [Raw(itertools.repeat(b" " * MIB), sent, {})]
+        refused(bridge.post(ANTHROPIC, CHAT), ANTHROPIC, status, cause)
+        assert bridge.provider.requests[-1].hung_up.wait(PATIENCE)
+
+
+def test_the_longest_model_id_and_scope(bridge):
+    bridge.provider.script = [Turn("hi")]
+
+    def post(model, scope):
+        return bridge.post(CHAT, CHAT, scope="s" * scope, json=request_of(CHAT, model="m" * model))
+
+    assert post(256, 128).status_code == 200
+    refused(post(257, 128), CHAT, 400, "at most 256")
+    refused(post(256, 129), CHAT, 400, "1 to 128")
 
 
 @pytest.mark.parametrize("client", DIALECTS)
@@ -435,6 +455,13 @@ def test_the_idle_daemon_has_not_imported_the_bridge():
     code = "import sys, va.nursery_tree, va.server.app; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not [name for name in modules if name.startswith(("va.bridge", "httpx2"))]
+
+
+def test_the_log_keeps_the_last_thousand_calls():
+    log = CallLog()
+    for number in range(1001):
+        log.add(CallRecord(CHAT, "generate", started_at=number))
+    assert [call["started_at"] for call in log.recent(5000)] == list(range(1, 1001))
 
 
 def test_the_log_and_revocation(bridge):

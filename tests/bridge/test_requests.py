@@ -494,3 +494,18 @@ def test_the_limits_on_stop_sequences():
     for stops in ([*most, "a"], [most[0] + "x"]):
         with pytest.raises(BridgeError, match="at most 64 stop sequences of 1024 characters"):
             Translation(CHAT, RESPONSES, request_of(CHAT, stop=stops))
+
+
+@pytest.mark.parametrize(("written", "sent"), [("Low", "low"), ("off", "none")])
+def test_a_profiles_effort_is_read_as_people_write_it(written, sent):
+    translation = Translation(ANTHROPIC, CHAT, config={"reasoning_effort": written})
+    assert translation.sent["reasoning_effort"] == sent
+
+
+@pytest.mark.parametrize("upstream", DIALECTS)
+def test_half_a_surrogate_pair_in_arguments_goes_up(upstream):
+    call = {"type": "tool_use", "id": "a", "name": "f", "input": {"text": "é\ud83d"}}
+    body = request_of(ANTHROPIC)
+    body["messages"].append({"role": "assistant", "content": [call]})
+    sent = Translation(ANTHROPIC, upstream, body, strict=False).sent
+    assert "é\ud83d" in json.dumps(sent, ensure_ascii=False)

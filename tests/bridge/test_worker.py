@@ -56,6 +56,18 @@ async def test_the_loop_runs_beside_a_middling_body_and_garbage_is_collected_aft
     assert gc.isenabled()
 
 
+async def test_middling_bodies_that_come_together_do_not_queue_for_the_thread(run):
+    pids = []
+
+    async def note_pid():
+        pids.append((await run("", LARGE[:1]))[0])
+
+    async with trio.open_nursery() as jobs:
+        for _ in range(3):
+            jobs.start_soon(note_pid)
+    assert (len(pids), pids.count(os.getpid())) == (3, 1)
+
+
 async def test_a_dead_or_cancelled_worker_is_replaced(run):
     with pytest.raises(BridgeError, match="worker process failed"):
         await run("die")

@@ -7,7 +7,7 @@ from ptyprocess import PtyProcessUnicode
 from tests.support.daemon import VA, va
 from tests.support.mock_providers import DIALECTS, MockProvider, Turn
 from tests.support.providers import PROVIDER_KEY, add_profile
-from va.providers.store import list_profiles, load_profile, profile_path
+from va.providers.store import list_profiles, load_profile, profile_path, read_profile_file
 
 ADD = ("profile", "add", "deepseek", "--model", "m1")
 
@@ -54,6 +54,15 @@ def test_a_profile_is_replaced_only_on_request():
     assert load_profile("deepseek").credentials.api_key == "two"
 
 
+def test_a_new_key_leaves_the_rest_of_the_profile():
+    add_profile(config={"headers": [{"name": "x-team", "value": "secret"}]}, later_field=1)
+    before = read_profile_file("p")
+    assert "no key was given" in va("profile", "key", "p", input="").stderr
+    assert va("profile", "key", "p", input="sk-new\n").returncode == 0
+    assert read_profile_file("p") == before | {"credentials": {"api_key": "sk-new"}}
+    assert "My provider" in va("profile", "list").stdout
+
+
 def test_a_local_server_needs_no_key():
     assert va("profile", "add", "ollama", "--model", "m").returncode == 0
     assert load_profile("ollama").credentials.api_key == ""
@@ -67,12 +76,15 @@ def test_a_local_server_needs_no_key():
         ("deepseek --key-env secret", "", "the variable that --key-env names"),
         ("My.Name --provider openai", "k", "id: should be 1 to 64"),
         ("mine", "k", "the catalog has no provider 'mine'"),
+        ("deepseek", "k" * 16385, "over 16 KiB"),
+        ("deepseek --reasoning-effort hihg", "k", "invalid choice: 'hihg'"),
         ("azure", "k", "give --url"),
         ("zai --endpoint mars", "k", "coding-global"),
         ("mine --url localhost:8000", "k", "should be a URL"),
         ("mine --url http://127.0.0.1:9 --api-type soap", "k", "unknown API type 'soap'"),
         ("custom --base-url http://127.0.0.1:9/v1", "k", "give the provider's with --url"),
     ],
+    ids=lambda value: value[:30],
 )
 def test_bad_input_is_named_and_stores_nothing(args, key, message):
     result = va("profile", "add", *args.split(), "--model", "m", input=key)

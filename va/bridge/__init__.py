@@ -9,5 +9,5 @@ Without I/O:
 With I/O:
     call                  one call, from the request body to the last byte of the reply
     upstream, streaming   HTTP to providers, and the flow of a stream
-    worker                the process that handles large bodies
+    worker                the thread and the process that handle large bodies
 """

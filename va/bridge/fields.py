@@ -34,7 +34,7 @@ def json_bytes(value: object) -> bytes:
 
 
 # `to_json` takes a third of the time, but refuses half of a surrogate pair, which agents do send.
-def request_bytes(body: Json) -> bytes:
+def utf8_json(body: Json) -> bytes:
     try:
         return to_json(body)
     except PydanticSerializationError:

@@ -8,7 +8,7 @@ from va.bridge import history, passthrough
 from va.bridge.dialects import DIALECTS
 from va.bridge.dialects.anthropic_requests import DEFAULT_MAX_TOKENS
 from va.bridge.errors import BridgeError, Malformed
-from va.bridge.fields import Fields, Json, json_text, parse, request_bytes
+from va.bridge.fields import Fields, Json, json_text, parse, utf8_json
 from va.bridge.model import Media, Request, ToolCall, ToolResult, joined_text, only
 from va.bridge.quirks import Quirks, tuning_in
 from va.bridge.signatures import Memos, with_reasoning_restored
@@ -65,7 +65,7 @@ class Plan:
 def prepare(job: Job, data: bytes) -> tuple[Plan, bytes]:
     try:
         plan, body = _prepare(job, Fields(parse(data)))
-        return plan, request_bytes(body)
+        return plan, utf8_json(body)
     except Malformed as error:
         raise BridgeError(400, f"the request body is malformed: {error}") from None
     except RecursionError:
@@ -106,7 +106,8 @@ def _translate(job: Job, plan: Plan, request: Request) -> Json:
     dialect = DIALECTS[plan.upstream]
     quirks = job.quirks.get(plan.model.upstream_id, Quirks())
     request.model, request.stream = plan.model.upstream_id, plan.stream
-    request.effort = request.effort or job.route.reasoning_effort or None
+    effort = request.effort or job.route.reasoning_effort or None
+    request.effort = "none" if effort == "off" else effort  # pi's word for it
     if plan.upstream == "anthropic":  # which alone requires a limit
         request.max_tokens = request.max_tokens or DEFAULT_MAX_TOKENS
     plan.max_tokens = request.max_tokens = quirks.token_limit(request.max_tokens)

@@ -51,7 +51,7 @@ def _without_collections() -> Iterator[None]:
 class Worker:
     def __init__(self, nursery: trio.Nursery) -> None:
         self._nursery = nursery
-        self._thread = trio.CapacityLimiter(1)  # more would only contend with the loop for the GIL
+        self._in_thread = False
         self._turn = trio.Lock()
         self._process: trio.Process | None = None
         self._life = trio.CancelScope()
@@ -66,8 +66,13 @@ class Worker:
 
         if size_of(body) <= INLINE_BYTES:
             return work()
-        if size_of(body) <= THREAD_BYTES:
-            return await trio.to_thread.run_sync(work, limiter=self._thread)
+        # A thread that is kept busy would delay terminals, so it takes only a job that comes alone.
+        if size_of(body) <= THREAD_BYTES and not (self._in_thread or self._turn.locked()):
+            self._in_thread = True
+            try:
+                return await trio.to_thread.run_sync(work)
+            finally:
+                self._in_thread = False
         async with self._turn:
             try:
                 answer, converted = await self._exchange((function, argument), body)

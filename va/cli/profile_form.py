@@ -49,7 +49,10 @@ def build_profile(args: argparse.Namespace) -> dict[str, Any]:
     }
     # Refuse a bad flag before the user has typed the key.
     check_servable(Profile.parse(raw | {"credentials": {"api_key": "-"}}, "the new profile"))
-    return raw | {"credentials": {"api_key": _read_key(args, provider)}}
+    asks = (
+        args.key_stdin or args.key_env is not None or provider.needs_key or provider.id == "custom"
+    )
+    return raw | {"credentials": {"api_key": read_key(args, provider) if asks else ""}}
 
 
 def _provider(args: argparse.Namespace) -> Provider:
@@ -81,11 +84,11 @@ def _ask_model() -> str:
     raise VaError("name the model to use with --model")
 
 
-def _read_key(args: argparse.Namespace, provider: Provider) -> str:
+def read_key(args: argparse.Namespace, provider: Provider) -> str:
     if args.key_env is not None:
         # Someone who wrote `--key-env $KEY` must not see the key echoed.
         key, source = os.environ.get(args.key_env, ""), "the variable that --key-env names"
-    elif args.no_key or not (args.key_stdin or provider.needs_key or provider.id == "custom"):
+    elif args.no_key:
         key, source = "", "--no-key"
     elif sys.stdin.isatty():
         try:

@@ -37,8 +37,7 @@ def key_file(key: str) -> Path:
 
 
 def record_key(key: str, launch_id: str, profile_id: str, agent: str) -> Launch:
-    with contextlib.suppress(VaError, OSError):  # the next launch tries again
-        _remove_spent()
+    _remove_spent()
     launch = Launch(launch_id=launch_id, profile_id=profile_id, agent=agent, created_at=time.time())
     write_json(key_file(key), launch.model_dump(), mode=0o600)
     return launch
@@ -101,22 +100,14 @@ def remove_file(path: Path) -> None:
 
 
 def _remove_spent() -> None:
-    """The long unused keys of agents that are known to have ended, and what killed writes left."""
+    """The long unused keys of agents that are known to have ended."""
     cutoff = time.time() - KEPT_AFTER_USE_SECONDS
-    for path in _directory().iterdir():
-        with contextlib.suppress(FileNotFoundError):
-            if path.stat().st_mtime < cutoff and _is_spent(path):
-                path.unlink()
-
-
-def _is_spent(path: Path) -> bool:
-    if path.suffix == ".tmp":
-        return True
-    with contextlib.suppress(VaError):
-        launch = _read(path)
-        logged = launch and launch_log.read_log().launches.get(launch.launch_id)
-        return bool(logged and logged.ended)
-    return False
+    for path in _directory().glob("*.json"):
+        with contextlib.suppress(VaError, OSError):  # the next launch tries again
+            if path.stat().st_mtime < cutoff and (launch := _read(path)):
+                logged = launch_log.read_log().launches.get(launch.launch_id)
+                if logged and logged.ended:
+                    path.unlink()
 
 
 def _directory() -> Path:

@@ -90,7 +90,7 @@ class Override(Section):
     endpoint_id: Line = ""
     base_url: Annotated[str, AfterValidator(_base_url)] = ""
     model: Line = ""
-    reasoning_effort: Line = ""
+    reasoning_effort: Annotated[Line, AfterValidator(str.lower)] = ""
     capabilities: Capabilities = Field(default_factory=Capabilities)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from va.errors import Conflict, NotFound, VaError
-from va.files import locked, read_json_object, write_json
+from va.files import TEMPORARY_FILES, locked, read_json_object, remove_abandoned, write_json
 from va.paths import data_dir
 from va.providers.keys import remove_file, revoke_all
 from va.providers.profile import Profile, is_profile_id
@@ -75,9 +75,9 @@ def remove_profile(profile_id: str) -> None:
         raise _unknown(profile_id)
     revoke_all(lambda launch: launch.profile_id == profile_id)
     shutil.rmtree(overlay_directory(profile_id), ignore_errors=True)
-    for leftover in path.parent.glob(f".{path.name}.*.tmp"):  # of a killed write; it holds the key
-        remove_file(leftover)
-    remove_file(path)
+    with locked(path.with_name(".lock")):
+        remove_file(path)
+        remove_abandoned(path.parent, TEMPORARY_FILES, 0)  # one from a killed write holds the key
 
 
 def _unknown(profile_id: str) -> NotFound:

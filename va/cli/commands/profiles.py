@@ -7,14 +7,17 @@ from typing import Any
 from urllib.parse import quote
 
 from va.cli.invocation import Invocation, table
-from va.cli.parsing import Commands
+from va.cli.parsing import Commands, Parser
 from va.errors import Conflict, VaError
 from va.text import printable
+
+_EFFORTS = ("none", "off", "minimal", "low", "medium", "high", "xhigh", "max")
 
 
 def register(commands: Commands) -> None:
     commands.add("profiles", list_all, "list the provider profiles")
     group = commands.group("profile", "manage provider profiles")
+    group.add("list", list_all, "the same as `va profiles`")
 
     parser = group.add("add", add, "add a provider profile")
     parser.add_argument("name", metavar="NAME")
@@ -34,15 +37,17 @@ def register(commands: Commands) -> None:
     parser.add_argument("--endpoint", metavar="ID", help="a region or plan from the catalog")
     parser.add_argument("--label", help="the name to show")
     parser.add_argument("--context-window", type=int, metavar="TOKENS")
-    parser.add_argument("--reasoning-effort", metavar="LEVEL", help="for Codex and pi")
+    parser.add_argument(
+        "--reasoning-effort", type=str.lower, choices=_EFFORTS, help="the default for agents"
+    )
     parser.add_argument("--text-only", action="store_true", help="the model takes no image or file")
     parser.add_argument("--use-proxy", action="store_true", help="go through the `proxy` setting")
     parser.add_argument("--force", action="store_true", help="replace a profile of that name")
-    key = parser.add_mutually_exclusive_group()
-    key.add_argument("--key-env", metavar="VARIABLE", help="take the key from this variable")
-    key.add_argument("--key-stdin", action="store_true", help="take the key from standard input")
-    key.add_argument("--no-key", action="store_true", help="the server takes no key")
+    _add_key_flags(parser)
 
+    parser = group.add("key", replace_key, "replace a profile's API key, and keep the rest")
+    parser.add_argument("name", metavar="NAME")
+    _add_key_flags(parser)
     group.add("show", show, "show a profile, without its secrets").add_argument(
         "name", metavar="NAME"
     )
@@ -53,6 +58,13 @@ def register(commands: Commands) -> None:
     parser.add_argument("name", metavar="NAME")
     parser.add_argument("--model", help="default: the profile's")
     group.add("catalog", catalog, "list the providers that va knows")
+
+
+def _add_key_flags(parser: Parser) -> None:
+    key = parser.add_mutually_exclusive_group()
+    key.add_argument("--key-env", metavar="VARIABLE", help="take the key from this variable")
+    key.add_argument("--key-stdin", action="store_true", help="take the key from standard input")
+    key.add_argument("--no-key", action="store_true", help="the server takes no key")
 
 
 def list_all(invocation: Invocation) -> None:
@@ -103,6 +115,26 @@ def add(invocation: Invocation) -> None:
     else:
         view = invocation.endpoint.request("POST", "/model-profiles", raw)
     invocation.done(f"Added {args.name}. Use it: va launch claude --provider {args.name}", view)
+
+
+def replace_key(invocation: Invocation) -> None:
+    from va.cli.profile_form import read_key
+    from va.providers.catalog import provider_or_custom
+    from va.providers.editing import public_view, update_profile
+
+    name, view = invocation.args.name, _view(invocation)
+    provider = provider_or_custom(view["provider"])
+    key = read_key(invocation.args, provider)
+    if not (key or invocation.args.no_key):
+        raise VaError("no key was given; --no-key removes the profile's")
+    view["credentials"] = {"api_key": key}
+    if invocation.wants_local_daemon:
+        view = public_view(update_profile(name, view, "the new key"))
+    else:
+        view = invocation.endpoint.request("PUT", _route(name), view)
+    invocation.done(
+        f"Replaced the key of {name}. Bridged agents use it from their next call.", view
+    )
 
 
 def show(invocation: Invocation) -> None:
