@@ -90,6 +90,7 @@ def test_split_view_has_a_url_and_closing_a_view_only_detaches(web, daemon):
     assert web.page.url.endswith(f"#/s/{left}/{right}")
     web.page.reload()
     web.wait_for("is-left", pane=0)
+    expect(web.page.locator(".pane:not(.inactive)")).to_have_attribute("aria-label", "left")
     web.screen(1).click()
     web.run("typed")
     daemon.wait_for_text(right, "typed")

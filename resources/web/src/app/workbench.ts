@@ -41,6 +41,10 @@ function forget(id: string): void {
   panes.delete(id);
 }
 
+function markActive(): void {
+  for (const [id, pane] of panes) pane.element.classList.toggle("inactive", id !== activeId.value);
+}
+
 /** Opens and closes panes to match the route. */
 function layOut(): void {
   const opened = [];
@@ -58,6 +62,7 @@ function layOut(): void {
     pane.element.hidden = !shown.includes(id);
     pane.element.classList.toggle("first", id === shown[0]);
   }
+  markActive();
   for (const pane of opened) pane.view.attach();
   for (const [id, pane] of panes) pane.view.setShown(shown.includes(id));
   for (const id of [...panes.keys()].slice(0, -MOST_KEPT)) forget(id);
@@ -129,9 +134,9 @@ export function workbench(signal: AbortSignal): HTMLElement {
     fill(removalNotice);
     focusActive();
   }, signal);
-  activeId.watch((active) => {
+  activeId.watch(() => {
     if (!isClosingUnasked) fill(removalNotice);
-    for (const [id, pane] of panes) pane.element.classList.toggle("inactive", id !== active);
+    markActive();
   }, signal);
   followRemovals(signal);
   // A dialog gives the focus back to whatever opened it.
