@@ -171,8 +171,8 @@ def test_wait_matches_a_prompt_and_not_the_tail_of_a_line(daemon):
 def test_arrow_keys_follow_the_childs_mode(daemon):
     session = daemon.sh(r"stty raw -echo; printf '\033[?1hready'; cat -v")
     daemon.wait_for_text(session, "ready")
-    va("session", "send", session, "--key", "down")
-    daemon.wait_for_text(session, "^[OB")
+    va("session", "send", session, "--key", "down", "-k", "End", "-k", "shift-tab")
+    daemon.wait_for_text(session, "^[OB^[OF^[[Z")
 
 
 def test_attaching_from_a_pane_is_refused_only_for_the_session_that_shows_it(daemon, tmux):

@@ -2,8 +2,11 @@
 
 import http.client
 import json
+import time
 
 import pytest
+
+from va.server.credentials import Credentials
 
 UPGRADE = {
     "Connection": "Upgrade",
@@ -83,6 +86,15 @@ def test_a_ticket_signs_in_once_and_a_restart_signs_everyone_out(daemon):
     assert [call(daemon, "/va/api/sessions", token=token).status for token in old] == [401, 401]
 
 
+def test_tickets_expire_and_only_the_newest_are_kept(monkeypatch):
+    credentials = Credentials()
+    tickets = [credentials.issue_ticket() for _ in range(65)]
+    assert [bool(credentials.redeem_ticket(each)) for each in tickets[:2]] == [False, True]
+    later = time.time() + 601
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert credentials.redeem_ticket(tickets[-1]) is None
+
+
 def test_the_page_is_found_without_its_last_slash_under_any_prefix(daemon):
     assert call(daemon, "/va?x=1").getheader("Location") == "va/?x=1"
 
@@ -91,6 +103,7 @@ def test_bad_requests_get_plain_text_that_names_the_cause(daemon):
     for body, status, cause in [
         (b"{", 400, "not valid JSON"),
         (b"[" * 100_000, 400, "nested too deeply"),
+        (b'{"command": [%b1]}' % (b"1," * 100_001), 400, "at most 100,000 commas"),
         (b"{}", 400, "exactly one of"),
         (b'{"command": ["a\\u0000"]}', 400, "NUL"),
         (b'{"command": ["true"], "env": {"A=B": ""}}', 400, "not a variable name"),

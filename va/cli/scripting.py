@@ -19,12 +19,18 @@ _KEY_PAUSE_SECONDS = 0.1
 _KEYS = {
     "enter": b"\r",
     "tab": b"\t",
+    "shift-tab": b"\x1b[Z",
     "esc": b"\x1b",
     "backspace": b"\x7f",
     "up": b"\x1b[A",
     "down": b"\x1b[B",
     "right": b"\x1b[C",
     "left": b"\x1b[D",
+    "home": b"\x1b[H",
+    "end": b"\x1b[F",
+    "page-up": b"\x1b[5~",
+    "page-down": b"\x1b[6~",
+    "delete": b"\x1b[3~",
 }
 
 

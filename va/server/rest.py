@@ -10,6 +10,8 @@ from va.files import parse_json
 from va.schema import Schema, describe
 
 S = TypeVar("S", bound=Schema)
+# Checking takes time for each value, on the event loop. Commas bound their number without parsing.
+_MOST_COMMAS = 100_000
 
 
 async def request_bytes() -> bytes:
@@ -18,6 +20,8 @@ async def request_bytes() -> bytes:
 
 async def request_body(schema: type[S]) -> S:
     data = await request_bytes()
+    if data.count(b",") > _MOST_COMMAS:
+        raise VaError(f"a JSON request body may have at most {_MOST_COMMAS:,} commas")
     try:
         return schema.model_validate(parse_json(data, "the request body") if data else {})
     except ValidationError as error:  # shown in a form or at a prompt, so the field is enough
