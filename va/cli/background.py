@@ -68,3 +68,5 @@ def _start(port: int | None) -> None:
         if time.monotonic() > deadline:
             raise DaemonDown(f"the daemon is not ready after {_START_SECONDS} s; see {log_path()}")
         time.sleep(_POLL_SECONDS)
+    assert daemon.stderr is not None
+    daemon.stderr.close()  # it has its log from here on, and must never wait for us to read
