@@ -2,7 +2,7 @@
 
 import { Value } from "../value";
 
-export const MOST_PANES = 4;
+const MOST_PANES = 4;
 
 export interface Route {
   screen: string;
