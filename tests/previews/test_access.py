@@ -161,6 +161,20 @@ async def test_a_share_expires_and_cuts_what_is_open(autojump_clock, monkeypatch
     assert gate.share(1).seconds_left == 1
 
 
+def test_previews_and_their_links_are_limited():
+    catalog = Catalog()
+    first, *_ = [catalog.add(DevServer(port), Path("/a"), "a") for port in range(64)]
+    with pytest.raises(VaError, match="already 64 previews"):
+        catalog.add(DevServer(64), Path("/a"), "a")
+    assert catalog.add(DevServer(0), Path("/a"), "again") is first
+    for _ in range(16):
+        first.gate.share(60)
+    with pytest.raises(VaError, match="already has 16 share links"):
+        first.gate.share(60)
+    oldest, second, *_ = [first.gate.issue_ticket() for _ in range(17)]
+    assert (first.gate.redeem(oldest), first.gate.redeem(second)) == (None, first.gate.owner)
+
+
 def test_a_share_does_not_pass_to_the_next_project_on_the_port():
     catalog = Catalog()
     first = catalog.add(DevServer(1), Path("a"), "a")

@@ -1,7 +1,8 @@
 """Passes a request or a WebSocket to a dev server. Slow to import, so import this off the loop."""
 
 import contextlib
-from collections.abc import AsyncIterator
+from functools import partial
+from typing import Self
 
 import httpx2
 import trio
@@ -9,6 +10,7 @@ import trio_websocket
 
 from va.previews.dev_server import ADDRESSES, CONNECT_SECONDS, DevServer
 from va.server.asgi import Receive, Scope, Send, header, respond
+from va.server.disconnect import until_disconnect
 from va.server.listener import Connection
 from va.server.preview_headers import for_browser, for_server, with_headers
 from va.server.websocket import WebSocket
@@ -24,8 +26,10 @@ _transport = httpx2.AsyncHTTPTransport(
 
 
 async def proxy(server: DevServer, origin: str, scope: Scope, receive: Receive, send: Send) -> None:
-    forward = _forward_request if scope["type"] == "http" else _forward_socket
-    await forward(server, origin, scope, receive, send)
+    if scope["type"] == "http":
+        await until_disconnect(partial(_forward_request, server, origin), scope, receive, send)
+    else:
+        await _forward_socket(server, origin, scope, receive, send)
 
 
 def _target(scope: Scope) -> bytes:
@@ -41,54 +45,41 @@ async def _unreachable(server: DevServer, scope: Scope, send: Send) -> None:
 
 
 class _Upload(httpx2.AsyncByteStream):
-    def __init__(self) -> None:
-        self._sender, self._chunks = trio.open_memory_channel[bytes](0)
+    def __init__(self, receive: Receive) -> None:
+        self._receive, self._more = receive, True
 
-    def __aiter__(self) -> AsyncIterator[bytes]:
-        return self._chunks
+    def __aiter__(self) -> Self:
+        return self
 
-    def discard_rest(self) -> None:
-        self._chunks.close()
-
-    async def feed_until_disconnect(self, receive: Receive) -> None:
-        while (message := await receive())["type"] != "http.disconnect":
-            with contextlib.suppress(trio.BrokenResourceError):
-                if message["body"]:
-                    await self._sender.send(message["body"])
-            if not message["more_body"]:
-                self._sender.close()
+    async def __anext__(self) -> bytes:
+        if not self._more:
+            raise StopAsyncIteration
+        message = await self._receive()
+        self._more = message["more_body"]
+        return bytes(message["body"])
 
 
 async def _forward_request(
     server: DevServer, origin: str, scope: Scope, receive: Receive, send: Send
 ) -> None:
-    upload = _Upload()
-
-    async def exchange() -> None:
-        response = await _ask(server, origin, scope, upload)
-        upload.discard_rest()
-        if response is None:
-            await _unreachable(server, scope, send)
-            return
-        try:
-            headers = for_browser(response.headers.raw, server, origin)
-            await send(
-                {"type": "http.response.start", "status": response.status_code, "headers": headers}
-            )
-            async with contextlib.aclosing(response.aiter_raw()) as chunks:
-                async for chunk in chunks:
-                    await send({"type": "http.response.body", "body": chunk, "more_body": True})
-            await send({"type": "http.response.body"})
-        except httpx2.TransportError:
-            Connection.of(scope).abort()  # so that half a reply cannot pass for a whole one
-        finally:
-            with trio.CancelScope(shield=True):
-                await response.aclose()
-
-    async with trio.open_nursery() as nursery:
-        nursery.start_soon(exchange)
-        await upload.feed_until_disconnect(receive)  # which also follows a finished reply
-        nursery.cancel_scope.cancel()
+    response = await _ask(server, origin, scope, _Upload(receive))
+    if response is None:
+        await _unreachable(server, scope, send)
+        return
+    try:
+        headers = for_browser(response.headers.raw, server, origin)
+        await send(
+            {"type": "http.response.start", "status": response.status_code, "headers": headers}
+        )
+        async with contextlib.aclosing(response.aiter_raw()) as chunks:
+            async for chunk in chunks:
+                await send({"type": "http.response.body", "body": chunk, "more_body": True})
+        await send({"type": "http.response.body"})
+    except httpx2.TransportError:
+        Connection.of(scope).abort()  # so that half a reply cannot pass for a whole one
+    finally:
+        with trio.CancelScope(shield=True):
+            await response.aclose()
 
 
 async def _ask(
