@@ -1,10 +1,14 @@
 import os
+import random
 
 import pytest
 
 from tests.support.launching import write_files
+from tests.support.mutation import mutated
 from tests.support.tool_calls import ToolError
+from va.errors import VaError
 from va.previews.document import Document
+from va.previews.renderer import render
 
 PLAN = """\
 ---
@@ -77,6 +81,28 @@ def test_a_file_that_cannot_be_shown_is_explained(site, project, home):
     ]:
         with pytest.raises(ToolError, match=message):
             site.document(file)
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        (f"[a]: /{'x' * 100_000}\n\n" + "[a] " * 5000, "its links come to more than 16 MiB"),
+        (("|a" * 250 + "\n" + "|-" * 250 + "\n" + "|\n" * 250 + "\n") * 20, "160,000 paragraphs"),
+    ],
+    ids=["links", "tables"],
+)
+async def test_a_small_file_cannot_stand_for_a_vast_page(text, reason, project):
+    write_files(project, {"a.md": text})
+    with pytest.raises(VaError, match=f"cannot be shown: .*{reason}"):
+        await Document(project, project / "a.md").page("")
+
+
+def test_a_damaged_document_renders_without_script():
+    chance, source = random.Random(3), f"{PLAN}\n![a](//[) ![b](a%ff?[#) <script>".encode()
+    for _ in range(300):
+        body, images = render(mutated(source, chance).decode(errors="replace"))
+        assert "<script" not in body
+        assert all(path.startswith("/images/") for path in images)
 
 
 async def test_a_file_saved_on_windows_looks_the_same(project):

@@ -105,7 +105,12 @@ def _read(path: Path, limit: int) -> bytes:
 async def _render(text: str) -> tuple[str, dict[str, str]]:
     with trio.move_on_after(_RENDER_SECONDS):
         command = [sys.executable, "-P", "-m", "va.previews.renderer"]
-        result = await trio.run_process(command, stdin=text.encode(), capture_stdout=True)
+        result = await trio.run_process(
+            command, stdin=text.encode(), capture_stdout=True, capture_stderr=True, check=False
+        )
+        if result.returncode:
+            reason = result.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            raise VaError(f"the document cannot be shown: {reason or 'its renderer was killed'}")
         body, images = json.loads(result.stdout)
         return body, images
     raise VaError(f"the document took more than {_RENDER_SECONDS} s to render")

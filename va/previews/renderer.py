@@ -10,15 +10,25 @@ from collections import Counter
 from urllib.parse import unquote, urlsplit
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
+
+from va.errors import VaError
 
 _FRONT_MATTER = re.compile(r"\A---\r?\n([\w-]+:.*?\n)---(?=\r?\n|\Z)", re.DOTALL)
 _BOXES = {"[ ] ": "☐ ", "[x] ": "☑ "}
+# A small file can stand for a vast page: by short rows of wide tables, or by one link used often.
+_MOST_BLOCK_TOKENS = 500_000  # a cell or a paragraph is three
+_MOST_LINK_CHARS = 16 << 20
 
 
 def render(text: str) -> tuple[str, dict[str, str]]:
     """The HTML, and the source of each local image by the URL path that stands for it."""
     markdown = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+    markdown.block.ruler.before("table", "limit", _limit_blocks)
     tokens = markdown.parse(_FRONT_MATTER.sub(r"~~~~~~\n\1~~~~~~", text))
+    spans = (child for token in tokens for child in token.children or ())
+    if sum(len(str(value)) for span in spans for value in span.attrs.values()) > _MOST_LINK_CHARS:
+        raise VaError(f"its links come to more than {_MOST_LINK_CHARS >> 20} MiB")
     images: dict[str, str] = {}
     anchors: Counter[str] = Counter()
     for before, opening, inline in zip([None, *tokens], tokens, tokens[1:], strict=False):
@@ -40,5 +50,14 @@ def render(text: str) -> tuple[str, dict[str, str]]:
     return markdown.renderer.render(tokens, markdown.options, {}), images
 
 
+def _limit_blocks(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    if len(state.tokens) > _MOST_BLOCK_TOKENS:
+        raise VaError("it has more than about 160,000 paragraphs and table cells")
+    return False
+
+
 if __name__ == "__main__":
-    print(json.dumps(render(sys.stdin.buffer.read().decode())))
+    try:
+        print(json.dumps(render(sys.stdin.buffer.read().decode())))
+    except VaError as error:
+        sys.exit(str(error))
