@@ -1,4 +1,4 @@
-"""Who calls an MCP tool, as `va mcp` tells the daemon. Standard library only."""
+"""What `va mcp` and the daemon agree on, above all who calls a tool. Standard library only."""
 
 import os
 from typing import NamedTuple
@@ -6,6 +6,8 @@ from urllib.parse import parse_qsl, urlencode
 
 from va.wire import SESSION_VARIABLE
 
+MAX_MESSAGE_BYTES = 4 << 20
+TOO_LARGE = f"an MCP message may have at most {MAX_MESSAGE_BYTES >> 20} MiB"
 HEADER = "x-va-caller"
 # Set by the daemon and by provider prep in an agent's environment, which its relay inherits.
 VARIABLES = {
@@ -37,7 +39,11 @@ class Caller(NamedTuple):
     def of_this_process(cls, agent: str | None) -> "Caller":
         known = {field: os.environ.get(name) for field, name in VARIABLES.items()}
         session = os.environ.get(AGENT_SESSION_VARIABLES.get(agent or "", ""))
-        return cls(agent, os.getcwd(), session, **known, pid=str(os.getppid()))
+        try:
+            cwd = os.getcwd()
+        except FileNotFoundError:  # it has been deleted
+            cwd = None
+        return cls(agent, cwd, session, **known, pid=str(os.getppid()))
 
     @classmethod
     def from_header(cls, header: str) -> "Caller":

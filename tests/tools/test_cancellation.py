@@ -10,6 +10,7 @@ import hypercorn
 import hypercorn.trio
 import trio
 
+from va.pty_runtime.manager import SessionManager
 from va.schema import Schema
 from va.server.credentials import Credentials
 from va.server.mcp_mount import mount
@@ -33,8 +34,9 @@ async def test_a_long_call_delays_no_other_and_can_be_cancelled(nursery, monkeyp
         raise KeyError
 
     credentials = Credentials()
+    parts = {"settings": LiveSettings(), "sessions": SessionManager(nursery, None)}
     mounted = mount(
-        SimpleNamespace(settings=LiveSettings(), credentials=credentials), (endless, buggy)
+        SimpleNamespace(credentials=credentials, nursery=nursery, **parts), (endless, buggy)
     )
 
     async def app(scope, receive, send):

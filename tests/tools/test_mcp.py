@@ -1,11 +1,22 @@
+import contextlib
+import http.client
+import io
 import json
+import random
+import socket
 import subprocess
 import sys
 import urllib.request
 
+import psutil
 import pytest
 from mcp import Client, StdioServerParameters
 
+from tests.support.daemon import eventually
+from tests.support.launching import program
+from tests.support.mutation import mutated
+from va.caller import MAX_MESSAGE_BYTES, Caller
+from va.cli import mcp_relay
 from va.endpoint import local_url, read_auth
 
 
@@ -98,3 +109,70 @@ def test_the_relay_survives_a_bad_message(line, code):
         assert relay.ask(line)["error"]["code"] == code
         assert relay.ask(call("x"))["id"] == 1
     assert relay.returncode == 0
+
+
+def test_a_message_may_have_4_mib_by_either_route(daemon):
+    ping = b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}'
+    with Relay() as relay:
+        assert relay.ask(ping.ljust(MAX_MESSAGE_BYTES))["result"] == {}
+        assert "at most 4 MiB" in relay.ask(ping.ljust(MAX_MESSAGE_BYTES + 1))["error"]["message"]
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", daemon.port)) as connection:
+        headers = {"Content-Length": MAX_MESSAGE_BYTES + 1}
+        connection.request("POST", f"/va/mcp?token={daemon.mcp_token}", None, headers)
+        response = connection.getresponse()
+        assert response.status == 413
+        assert "at most 4 MiB" in json.load(response)["error"]["message"]
+
+
+def test_the_33rd_call_at_once_is_refused(data_dir):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        auth = {"port": silent.getsockname()[1], "token": "a", "mcp_token": "b"}
+        (data_dir / "auth.json").write_text(json.dumps(auth))
+        with Relay() as relay:
+            calls = "\n".join(json.dumps(call("x") | {"id": n}) for n in range(1, 34))
+            refusal = relay.ask(calls.encode())
+            relay.kill()
+    assert (refusal["id"], refusal["error"]["message"]) == (33, "32 calls are already running")
+
+
+def test_the_relay_works_in_a_deleted_directory(tmp_path):
+    with Relay(cwd=tmp_path, preexec_fn=tmp_path.rmdir) as relay:
+        assert "va open" in relay.ask(call("x"))["error"]["message"]
+
+
+def test_the_relay_answers_damaged_messages_in_json_rpc():
+    chance, output = random.Random(1), io.BytesIO()
+    cancel = {"method": "notifications/cancelled", "params": {"requestId": 1}}
+    samples = [json.dumps(message).encode() for message in (call("x"), cancel)]
+    lines = [mutated(chance.choice(samples), chance) for _ in range(2000)]
+    mcp_relay.Relay(Caller(), output).run(io.BytesIO(b"\n".join(lines)))
+    codes = {json.loads(line)["error"]["code"] for line in output.getvalue().splitlines()}
+    assert codes == {-32700, -32600, -32000}
+
+
+def test_no_odd_argument_is_a_bug(daemon, home):
+    odd = ["", "\0", "~\0", "~nobody-here", "\ud800", "/\udcff", "/" + "x" * 5000, "..", [], 1e99]
+    sound = {"agent_kind": "claude", "file": "a.md", "summary": "x", "turn_id": "x"}
+    listing = post({"jsonrpc": "2.0", "id": 1, "method": "tools/list"}, daemon.token)
+    with Relay(cwd=home) as relay:
+        for tool in listing["result"]["tools"]:
+            for name in tool["inputSchema"]["properties"]:
+                for value in odd:
+                    reply = relay.ask(call(tool["name"], sound | {name: value}))
+                    assert "bug in va" not in str(reply), (tool["name"], name, value)
+                    assert reply.get("error", {}).get("code") != -32603, (tool["name"], name, value)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads the memory map")
+def test_the_sdk_loads_while_the_first_agent_starts(daemon, home):
+    def has_sdk():
+        return any("cryptography" in each.path for each in process.memory_maps())  # SDK's alone
+
+    process = psutil.Process(daemon.process.pid)
+    program(home / "bin/claude", "#!/bin/sh\nexec cat\n")
+    agents = {"agents": {"claude": {"executable": {"path": str(home / "bin/claude")}}}}
+    (home / ".vibearound/agents.json").write_text(json.dumps(agents))
+    daemon.wait_for_exit(daemon.create("true"))
+    assert not has_sdk()
+    daemon.api("POST", "/sessions", {"tool": "claude"})
+    eventually(has_sdk)

@@ -1,21 +1,25 @@
 """Relays MCP messages from a pipe to the daemon. Standard library only, so it starts fast."""
 
 import contextlib
-import http.client
 import json
 import socket
 import threading
 from typing import Any, BinaryIO
 
-from va.caller import HEADER, Caller
+from va.caller import HEADER, MAX_MESSAGE_BYTES, TOO_LARGE, Caller
 from va.endpoint import NOT_RUNNING, read_auth
 from va.errors import VaError
 from va.files import parse_json
 
-MAX_MESSAGE_BYTES = 4 * 1024 * 1024
 MOST_CALLS = 32
 _LAST_ANSWERS_SECONDS = 10.0
 _PARSE_ERROR, _INVALID_REQUEST, _UNAVAILABLE = -32700, -32600, -32000
+# In HTTP/1.0 the body is all that follows the head. Importing http.client is a third of the start.
+_HEAD = (
+    "POST /va/mcp HTTP/1.0\r\nHost: 127.0.0.1:{port}\r\nAuthorization: Bearer {token}\r\n"
+    "Accept: application/json\r\nContent-Type: application/json\r\nContent-Length: {length}\r\n"
+    f"{HEADER}: {{caller}}\r\n\r\n"
+)
 
 Id = int | str
 
@@ -24,23 +28,19 @@ class Relay:
     """Each request has its own thread and connection, so a long tool call delays no other."""
 
     def __init__(self, caller: Caller, output: BinaryIO) -> None:
-        self._headers = {
-            "Accept": "application/json, text/event-stream",
-            "Content-Type": "application/json",
-            HEADER: caller.to_header(),
-        }
+        self._caller = caller.to_header()
         self._output = output
         self._changed = threading.Condition()  # guards the output and the calls
         self._calls: dict[Id, socket.socket | None] = {}
 
     def run(self, source: BinaryIO) -> None:
-        while line := source.readline(MAX_MESSAGE_BYTES):
-            if len(line) == MAX_MESSAGE_BYTES and not line.endswith(b"\n"):
+        while line := source.readline(MAX_MESSAGE_BYTES + 1):
+            if len(message := line.removesuffix(b"\n")) > MAX_MESSAGE_BYTES:
                 while line and not line.endswith(b"\n"):
                     line = source.readline(MAX_MESSAGE_BYTES)
-                self._write(_error(None, _INVALID_REQUEST, "the message is larger than 4 MiB"))
-            elif line.strip():
-                self._accept(line)
+                self._write(_error(None, _INVALID_REQUEST, TOO_LARGE))
+            elif message.strip():
+                self._accept(message)
         with self._changed:
             self._changed.wait_for(lambda: not self._calls, _LAST_ANSWERS_SECONDS)
 
@@ -81,7 +81,7 @@ class Relay:
             reply = self._post(id, line) | {"id": id}
         except ConnectionRefusedError:
             reply = _error(id, _UNAVAILABLE, NOT_RUNNING)
-        except (OSError, http.client.HTTPException) as error:
+        except OSError as error:
             reply = _error(id, _UNAVAILABLE, f"the va daemon did not answer: {error}")
         except VaError as error:
             reply = _error(id, _UNAVAILABLE, str(error))
@@ -95,17 +95,21 @@ class Relay:
         auth = read_auth()  # each time, since a restart changes the token and maybe the port
         if auth is None or auth.mcp_token is None:
             raise VaError(NOT_RUNNING)
-        headers = self._headers | {"Authorization": f"Bearer {auth.mcp_token}"}
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", auth.port)) as connection:
-            connection.connect()
+        head = _HEAD.format(
+            port=auth.port, token=auth.mcp_token, length=len(line), caller=self._caller
+        )
+        with socket.socket() as connection:
+            connection.connect(("127.0.0.1", auth.port))
             with self._changed:
                 if id not in self._calls:
                     raise VaError("cancelled")
-                self._calls[id] = connection.sock
-            connection.request("POST", "/va/mcp", line, headers)
-            response = connection.getresponse()
-            source = f"the HTTP {response.status} reply from port {auth.port}"
-            reply = parse_json(response.read(), source)
+                self._calls[id] = connection
+            connection.sendall(head.encode() + line)
+            response = b"".join(iter(lambda: connection.recv(1 << 18), b""))
+        if not response:
+            raise ConnectionError("it closed the connection")
+        source = f"the reply from port {auth.port}"
+        reply = parse_json(response.partition(b"\r\n\r\n")[2], source)
         if not (isinstance(reply, dict) and "jsonrpc" in reply):
             raise VaError(f"{source} is not from va")
         return reply

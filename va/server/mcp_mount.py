@@ -1,23 +1,21 @@
-"""`/va/mcp`: checks the token, and loads the MCP server on first use."""
+"""`/va/mcp`: checks the token and the size, and loads the MCP server once an agent will need it."""
 
+import contextlib
+import functools
 import json
 from collections.abc import Sequence
 
 import trio
 
-from va.server.asgi import App, Message, Receive, Scope, Send, offered_token, respond
+from va.caller import MAX_MESSAGE_BYTES, TOO_LARGE
+from va.server.asgi import App, Receive, Scope, Send, header, offered_token, respond
+from va.server.disconnect import until_disconnect
 from va.server.services import Services
 from va.tools import TOOLS
 from va.tools.tool import Tool
+from va.wire import SHELL_TOOL
 
-# With HTTP 200, as in VibeAround: on a 401, MCP clients start an OAuth sign-in.
-_UNAUTHORIZED = json.dumps(
-    {
-        "jsonrpc": "2.0",
-        "id": None,
-        "error": {"code": -32001, "message": "Unauthorized: connect through `va mcp`"},
-    }
-).encode()
+_INVALID_REQUEST, _UNAUTHORIZED = -32600, -32001
 
 
 def mount(services: Services, tools: Sequence[Tool]) -> App:
@@ -30,30 +28,36 @@ def mount(services: Services, tools: Sequence[Tool]) -> App:
 
         return McpServer(services.settings, [*TOOLS, *tools])
 
-    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+    async def loaded() -> App:
         nonlocal server
-        if scope["type"] != "http":
-            await respond(scope, send, 404)
-        elif not services.credentials.opens_mcp(offered_token(scope)):
-            await respond(scope, send, 200, _UNAUTHORIZED, b"application/json")
+        async with loading:
+            server = server or await trio.to_thread.run_sync(load, abandon_on_cancel=True)
+        return server
+
+    async def load_while_the_first_agent_starts() -> None:
+        sessions = services.sessions
+        await sessions.changes.wait_value(
+            lambda _: (
+                services.settings.current.integrations.mcp_auto_install
+                and any(session.spec.tool != SHELL_TOOL for session in sessions)
+            )
+        )
+        with contextlib.suppress(Exception):  # a request tries again, and logs the failure
+            await loaded()
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        if not services.credentials.opens_mcp(offered_token(scope)):
+            # With HTTP 200, as in VibeAround: on a 401, MCP clients start an OAuth sign-in.
+            await _refuse(scope, send, 200, _UNAUTHORIZED, "Unauthorized: connect through `va mcp`")
+        elif int(header(scope, b"content-length") or 0) > MAX_MESSAGE_BYTES:
+            await _refuse(scope, send, 413, _INVALID_REQUEST, TOO_LARGE)
         else:
-            async with loading:
-                server = server or await trio.to_thread.run_sync(load, abandon_on_cancel=True)
-            await _until_disconnect(server, scope, receive, send)
+            await (await loaded())(scope, receive, send)
 
-    return app
+    services.nursery.start_soon(load_while_the_first_agent_starts)
+    return functools.partial(until_disconnect, app)  # which is how a tool call is cancelled
 
 
-async def _until_disconnect(app: App, scope: Scope, receive: Receive, send: Send) -> None:
-    """Run `app`, and cancel it if the client leaves: that is how a tool call is cancelled."""
-    forward, forwarded = trio.open_memory_channel[Message](1)
-
-    async def watch() -> None:
-        while (message := await receive())["type"] != "http.disconnect":
-            await forward.send(message)
-        nursery.cancel_scope.cancel()
-
-    async with trio.open_nursery() as nursery:
-        nursery.start_soon(watch)
-        await app(scope, forwarded.receive, send)
-        nursery.cancel_scope.cancel()
+async def _refuse(scope: Scope, send: Send, status: int, code: int, message: str) -> None:
+    reply = {"jsonrpc": "2.0", "id": None, "error": {"code": code, "message": message}}
+    await respond(scope, send, status, json.dumps(reply).encode(), b"application/json")

@@ -7,6 +7,7 @@ from typing import Annotated
 import trio
 from pydantic import Field
 
+from va.launch_profile import Text
 from va.previews.dev_server import DevServer
 from va.previews.document import Document
 from va.schema import Schema
@@ -23,7 +24,7 @@ class PreviewServer(Schema):
 
 
 class PreviewMarkdown(Schema):
-    file: str = Field(min_length=1, description="The file's path, absolute or from cwd.")
+    file: Text = Field(min_length=1, description="The file's path, absolute or from cwd.")
     cwd: Cwd = None
     title: Title = None
 

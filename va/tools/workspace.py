@@ -1,16 +1,15 @@
-import os
-
 import trio
 from pydantic import Field
 
-from va.errors import VaError
+from va.launch_profile import Text
 from va.schema import Schema
+from va.tools.directory import absolute
 from va.tools.tool import Call, tool
 from va.workspaces import add_workspace
 
 
 class RegisterWorkspace(Schema):
-    cwd: str = Field(min_length=1, description="The absolute path of the project's directory.")
+    cwd: Text = Field(min_length=1, description="The absolute path of the project's directory.")
 
 
 @tool
@@ -18,10 +17,7 @@ async def register_workspace(call: Call, arguments: RegisterWorkspace) -> str:
     """Add an existing directory to va's list of workspaces. Repeating it changes nothing."""
 
     def register() -> str:
-        path = os.path.join(call.caller.cwd or "", os.path.expanduser(arguments.cwd))
-        if not os.path.isabs(path):
-            raise VaError(f"cwd must be an absolute path, not {arguments.cwd!r}")
-        added = add_workspace(path)
+        added = add_workspace(absolute(call, arguments.cwd))
         call.settings.reload()
         return f"{added} is a registered workspace."
 
