@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.daemon import eventually
+from tests.support.daemon import eventually, running_daemon, va
+from tests.support.full_disk import small_disk
 from tests.support.launching import git, program
 from tests.support.providers import add_profile
 from tests.support.tool_calls import Agent, ToolError
@@ -127,7 +128,7 @@ def test_a_subagent_has_its_parents_account(daemon, project, home):
     daemon.restart()
     with pytest.raises(ToolError, match=r"restarted.*give your report to the user"):
         inside(daemon, subagent).report_to_parent(summary="Done", subagent_id=subagent["id"])
-    with pytest.raises(ToolError, match=r"restarted.*git worktree list"):
+    with pytest.raises(ToolError, match=r"restarted.*va session worktrees"):
         Agent(daemon).wait_for_subagents(turn_id=turn["turn"]["id"])
 
 
@@ -156,6 +157,66 @@ def test_closing_loses_no_work(parent, daemon, project):
         assert not reason or reason in subagent["kept_because"]
     assert branches(project) == sorted(subagent["branch"] for subagent in closed[1:])
     assert [session["session_id"] for session in daemon.api("GET", "/sessions")] == [restarted]
+
+
+def test_what_a_crash_leaves_is_found_and_cleared_without_loss(parent, daemon, project, home):
+    work = {
+        "idle": "true",
+        "committed": "echo 1 > a.py; git commit -qam Work",
+        "edited": "echo 1 > a.py",
+        "switched": "git checkout -qb mine",
+        "expired": "git commit -q --allow-empty -m Old; git reflog expire --expire=now --all",
+    }
+    expired, *rest = reversed(work)
+    old = parent.initialize_subagents(agents=wanted(expired))["agents"]
+    run(daemon, old[0], work[expired])
+    turn = parent.initialize_subagents(agents=wanted(*rest), cwd="src")
+    agents = {subagent["name"]: subagent for subagent in old + turn["agents"]}
+    for name in rest:
+        run(daemon, agents[name], work[name])
+    assert va("session", "worktrees", "--remove").stdout.count("still runs there") == 5
+    daemon.process.kill()
+    daemon.process.wait()
+    daemon.start(0)
+
+    rows = map(str.split, va("session", "worktrees").stdout.splitlines()[1:])
+    assert {row[0].partition("-")[0]: row[1:5] for row in rows} == {
+        "idle": ["unused", "0", "0", agents["idle"]["branch"]],
+        "committed": ["unused", "1", "0", agents["committed"]["branch"]],
+        "edited": ["unused", "0", "1", agents["edited"]["branch"]],
+        "switched": ["unused", "0", "0", "mine"],
+        "expired": ["unused", "1", "0", agents["expired"]["branch"]],
+    }
+    assert "no subagent or turn 'x'" in va("session", "worktrees", "--remove", "x").stderr
+    name = Path(agents["expired"]["worktree"]).name
+    removed = va("session", "worktrees", "--remove", name).stdout
+    assert removed == f"Removed {name}; its commits are on {agents['expired']['branch']}\n"
+    closed = Agent(daemon).close_subagents(turn_id=turn["turn"]["id"])["agents"]
+    assert list(filter(None, (each["kept_because"] for each in closed))) == [
+        "it has uncommitted changes to src/a.py"
+    ]
+    assert Path(agents["edited"]["worktree"], "src/a.py").read_text() == "1\n"
+    assert branches(project) == sorted(agents[name]["branch"] for name in work if name != "idle")
+    assert git(project, "branch", "--list", "mine")
+
+    git(home, "init")  # as for dotfiles; it must not be taken for the worktree's repository
+    Path(agents["edited"]["worktree"], ".git").unlink()
+    assert "unreadable" in va("session", "worktrees").stdout
+    assert "not a git repository" in va("session", "worktrees", "--remove").stdout
+    assert Path(agents["edited"]["worktree"], "src/a.py").exists()
+    assert "va session worktrees" in va("session", "restore").stderr
+
+
+def test_a_full_disk_leaves_no_half_of_a_worktree(project, data_dir):
+    with small_disk(data_dir) as disk, running_daemon(prefix=disk.prefix) as daemon:
+        parent = Agent(daemon, agent="claude", cwd=project)
+        disk.fill()
+        with pytest.raises(ToolError, match=r"(?s)no subagent started.*No space left"):
+            parent.initialize_subagents(agents=wanted("a"))
+        assert (branches(project), daemon.api("GET", "/worktrees")) == ([], [])
+        assert len(git(project, "worktree", "list").splitlines()) == 1
+        disk.free()
+        assert parent.initialize_subagents(agents=wanted("a"))["started"]
 
 
 def test_depth_and_count_are_limited(parent, daemon, project):

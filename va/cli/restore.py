@@ -4,10 +4,12 @@ import os
 import sys
 from typing import Any
 
+from va.cli import worktrees
 from va.cli.addressing import SHORT_ID, label
 from va.cli.invocation import Invocation, table
 from va.cli.parsing import Commands
 from va.errors import NotFound
+from va.paths import data_dir
 from va.text import printable
 
 
@@ -17,6 +19,7 @@ def register(session: Commands) -> None:
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--list", action="store_true", help="only list them")
     mode.add_argument("--forget", action="store_true", help="drop them from the list")
+    worktrees.register(session)
 
 
 def restore(invocation: Invocation) -> int:
@@ -41,6 +44,8 @@ def restore(invocation: Invocation) -> int:
         for each in reply["restored"]
     ]
     invocation.show(reply, "\n".join(lines) or "Nothing was restored")
+    if invocation.wants_local_daemon and any(data_dir().glob("worktrees/*/*/*")):
+        print("Subagents have worktrees too; see `va session worktrees`", file=sys.stderr)
     for each in reply["failed"]:
         problem = f"cannot restore {each['name'] or each['id'][:SHORT_ID]}: {each['error']}"
         print(f"va: {printable(problem)}", file=sys.stderr)

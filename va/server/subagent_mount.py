@@ -1,9 +1,13 @@
-"""The tools for subagents, which run as ordinary sessions and so need no routes."""
+"""The tools for subagents, which run as ordinary sessions, and the routes for their worktrees."""
+
+from typing import Any
 
 from quart import Blueprint
 
 from va.pty_runtime.session import Session
+from va.schema import Schema
 from va.server.feature import Feature
+from va.server.rest import request_body
 from va.server.services import Services
 from va.server.session_plan import SessionRequest
 from va.server.session_start import start_session
@@ -12,6 +16,10 @@ from va.subagents.supervisor import Supervisor
 from va.tools.subagents import SubagentTools
 from va.tools.tool import tool
 from va.wire import DIRECT
+
+
+class _Chosen(Schema):
+    names: list[str] | None = None
 
 
 def mount(services: Services) -> Feature:
@@ -27,11 +35,19 @@ def mount(services: Services) -> Feature:
         request = SessionRequest.parse(wanted, launch.name)
         return await start_session(services, request, is_subagent=True)
 
-    tools = SubagentTools(
-        Supervisor(services.nursery, services.sessions, services.login_environment, start)
-    )
+    supervisor = Supervisor(services.nursery, services.sessions, services.login_environment, start)
+    routes, tools = Blueprint("subagents", __name__), SubagentTools(supervisor)
+
+    @routes.get("/worktrees")
+    async def worktrees() -> list[dict[str, Any]]:
+        return await supervisor.worktrees()
+
+    @routes.post("/worktrees/remove")
+    async def remove_worktrees() -> list[dict[str, Any]]:
+        return await supervisor.remove_worktrees((await request_body(_Chosen)).names)
+
     return Feature(
-        Blueprint("subagents", __name__),
+        routes,
         [
             tool(tools.initialize_subagents),
             tool(tools.wait_for_subagents),

@@ -5,21 +5,22 @@ import secrets
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import trio
 
 from va.caller import Caller
 from va.errors import LimitReached, NotFound, VaError
-from va.paths import data_dir
 from va.pty_runtime.environment import LoginEnvironment
 from va.pty_runtime.manager import SessionManager
+from va.subagents.leftovers import worktree_at, worktree_paths, worktrees_root
 from va.subagents.subagent import Assignment, StartSession, Subagent
 from va.subagents.worktrees import Git, GitFailed, Origin, Worktree
 
 MAX_DEPTH = 2
 MOST_SUBAGENTS = 16
 _MOST_TURNS = 100
-_LEFT = "A restart ends every turn, but keeps its work: see `git worktree list`"
+_LEFT = "A restart ends every turn, but keeps its work: see `va session worktrees`"
 
 logger = logging.getLogger(__name__)
 
@@ -60,13 +61,13 @@ class Supervisor:
         depth = above.depth + 1 if above else 1
         if depth > MAX_DEPTH:
             raise LimitReached(f"subagents nest only {MAX_DEPTH} deep; do this task yourself")
-        git = await trio.to_thread.run_sync(Git, await self._login.variables())
+        git = await self._git()
         try:
             await git.run(directory, "check-ref-format", f"refs/heads/{prefix}/x")
         except GitFailed:
             raise VaError(f"branch_prefix: {prefix!r} cannot begin a branch's name") from None
         origin = await Origin.at(directory, git)
-        root = await trio.to_thread.run_sync((data_dir() / "worktrees").resolve)
+        root = await trio.to_thread.run_sync(worktrees_root)
 
         self._make_room(len(assignments))  # with no checkpoint until the turn is counted
         id = secrets.token_hex(4)
@@ -138,13 +139,47 @@ class Supervisor:
         self._forget(turns)
         return kept
 
+    def is_open(self, turn_id: str) -> bool:
+        return any(turn.id == turn_id for turn in self._turns)
+
+    async def worktrees(self) -> list[dict[str, Any]]:
+        """All that are on the disk, whichever run of the daemon made them."""
+        return [await self._inspect(path) for path in await _paths(None)]
+
+    async def remove_worktrees(self, names: Sequence[str] | None) -> list[dict[str, Any]]:
+        """Those of these subagents or turns, or all. One that holds work stays."""
+        return [await self._inspect(path, remove=True) for path in await _paths(names)]
+
+    async def _inspect(self, path: Path, *, remove: bool = False) -> dict[str, Any]:
+        found: dict[str, Any] = {
+            "name": path.name,
+            "turn_id": path.parent.name,
+            "worktree": str(path),
+            "in_use": self._use_of(path) is not None,
+        }
+        try:
+            worktree = await worktree_at(path, await self._git())
+        except GitFailed as error:
+            found["git_error"] = reason = str(error)
+            return found | removal(reason) if remove else found
+        found |= {"branch": worktree.branch or None, **await worktree.progress()}
+        return found | removal(await self._remove(worktree)) if remove else found
+
     async def _remove(self, worktree: Worktree) -> str | None:
-        # Such as the subagent itself, if the user has restarted it.
+        return self._use_of(worktree.path) or await worktree.remove()
+
+    def _use_of(self, worktree: Path) -> str | None:
+        for _, subagent in self._all():
+            if subagent.worktree.path == worktree and subagent.status == "starting":
+                return "its subagent is starting"
         for session in self._sessions:
-            inside = Path(session.spec.command.cwd).is_relative_to(worktree.path)
+            inside = Path(session.spec.command.cwd).is_relative_to(worktree)
             if inside and session.exit.value is None:
                 return f"the session {session.name or session.id} still runs there"
-        return await worktree.remove()
+        return None
+
+    async def _git(self) -> Git:
+        return await trio.to_thread.run_sync(Git, await self._login.variables())
 
     def _all(self) -> Iterator[tuple[Turn, Subagent]]:
         return ((turn, subagent) for turn in self._turns for subagent in turn.subagents)
@@ -176,3 +211,18 @@ class Supervisor:
 
     def _forget(self, turns: list[Turn]) -> None:
         self._turns = [turn for turn in self._turns if turn not in turns]
+
+
+def removal(kept_because: str | None) -> dict[str, Any]:
+    return {"worktree_removed": kept_because is None, "kept_because": kept_because}
+
+
+async def _paths(names: Sequence[str] | None) -> list[Path]:
+    paths = await trio.to_thread.run_sync(worktree_paths)
+    if names is None:
+        return paths
+    if unknown := set(names).difference(*(path.parts[-2:] for path in paths)):
+        raise NotFound(
+            f"no subagent or turn {min(unknown)!r} has a worktree; see `va session worktrees`"
+        )
+    return [path for path in paths if path.name in names or path.parent.name in names]

@@ -68,7 +68,7 @@ class Origin:
     git: Git
     common_dir: Path  # outlasts the checkout, which may itself be a subagent's worktree
     subdirectory: str
-    commit: str
+    commit: str  # empty if it is no longer known
     warnings: list[str]
 
     @classmethod
@@ -127,10 +127,9 @@ class Worktree:
     async def progress(self) -> dict[str, list[str] | str]:
         """What git says of the work, whatever the subagent claims."""
         since, limit = f"{self.origin.commit}..{self._ref}", f"--max-count={_MOST_COMMITS}"
+        options = "--no-show-signature", "--format=%h %s", limit
         try:
-            log = await self.origin.run(
-                "log", "--no-show-signature", "--format=%h %s", limit, since
-            )
+            log = await self.origin.run("log", *options, since) if self.branch else ""
             changes = await self.origin.git.changes(self.path) if await self._exists() else []
         except GitFailed as error:
             return {"git_error": str(error)}
@@ -146,8 +145,9 @@ class Worktree:
                 await self.origin.run("worktree", "remove", self.path)
         except GitFailed as error:
             return str(error)
-        with contextlib.suppress(GitFailed):  # as it does when the branch has moved
-            await self.origin.run("update-ref", "-d", self._ref, self.origin.commit)
+        if self.origin.commit:
+            with contextlib.suppress(GitFailed):  # as it does when the branch has moved
+                await self.origin.run("update-ref", "-d", self._ref, self.origin.commit)
         with contextlib.suppress(OSError):
             await trio.Path(self.path.parent).rmdir()
         return None

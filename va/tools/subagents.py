@@ -12,7 +12,7 @@ from va.registry import find_agent
 from va.schema import Schema
 from va.subagents.prompt import check_takes_prompt
 from va.subagents.subagent import Assignment, Report
-from va.subagents.supervisor import Supervisor
+from va.subagents.supervisor import Supervisor, removal
 from va.tools.directory import Cwd, workspace_directory
 from va.tools.identity import homes_of
 from va.tools.tool import Call
@@ -142,6 +142,9 @@ class SubagentTools:
 
         Branches with commits stay, as does any worktree that holds uncommitted files.
         """
+        if not self.supervisor.is_open(arguments.turn_id):  # as after a restart
+            left = await self.supervisor.remove_worktrees([arguments.turn_id])
+            return _result("subagents_closed", turn_id=arguments.turn_id, agents=left)
         turns = self.supervisor.with_descendants(
             self.supervisor.turn(call.caller, arguments.turn_id)
         )
@@ -149,10 +152,7 @@ class SubagentTools:
         if running and not arguments.stop_running:
             raise Conflict(f"no report yet from {', '.join(running)}; wait, or pass stop_running")
         kept = await self.supervisor.close(turns)
-        agents = [
-            subagent.describe() | {"worktree_removed": reason is None, "kept_because": reason}
-            for subagent, reason in kept.items()
-        ]
+        agents = [subagent.describe() | removal(reason) for subagent, reason in kept.items()]
         return _result("subagents_closed", turn_id=arguments.turn_id, agents=agents)
 
 
