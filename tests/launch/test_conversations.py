@@ -12,6 +12,7 @@ import pytest
 from tests.support.conversations import AGENTS, Sample
 from tests.support.daemon import VA, va
 from tests.support.launching import Recorder, tree, write_files
+from tests.support.mutation import mutated
 from tests.support.providers import add_profile
 from va import launch_log
 from va.errors import VaError
@@ -105,6 +106,12 @@ def test_a_title_is_one_short_line_of_text(project):
     assert listed("title") == ["a[2Jb", "界" * 71 + "…", f"{project.name} {last.id[:8]}"]
 
 
+@pytest.mark.parametrize("agent", AGENTS)
+def test_a_long_prompt_gives_its_start_as_the_title(agent, project):
+    Sample(agent, project, "word " * 1000)
+    assert listed("title") == [("word " * 15)[:71] + "…"]
+
+
 def test_codex_has_a_database_names_and_an_archive(project, home):
     indexed, named = Sample("codex", project, at=30), Sample("codex", project, at=20)
     write_files(
@@ -166,6 +173,16 @@ def test_a_field_of_any_type_fails_nothing(project):
     assert set(workspaces) == {str(project)}
 
 
+def test_damaged_bytes_fail_nothing(project):
+    chance = random.Random(7)
+    for agent in sorted(set(AGENTS) - {"opencode"}) * 50:
+        path = Sample(agent, project).path
+        path.write_bytes(mutated(path.read_bytes(), chance))
+    titles = [each for n in range(3) for each in listed("title", limit=100, offset=100 * n)]
+    assert len(titles) > 100
+    assert all(title.isprintable() for title in titles)
+
+
 def test_a_huge_first_prompt_still_leaves_the_conversation_listed(project):
     sample = Sample("claude", project, "x" * (5 << 20))
     assert listed() == [sample.id]
@@ -188,6 +205,7 @@ def test_the_commands_list_and_archive(project, data_dir):
     assert "Fix the form" in va("launch", "sessions", "-a", "claude", "--workspace", project).stdout
     assert va("launch", "archive", "--agent", "claude", sample.id).returncode == 0
     assert va("launch", "sessions").stdout == "No conversations\n"
+    assert "from 1 to 100" in va("launch", "sessions", "--limit", 101).stderr
     assert "[archived] Fix" in va("launch", "sessions", "claude", "--archived").stdout
     assert "claude has no session 'x'" in va("launch", "archive", "-a", "claude", "x").stderr
     assert va("launch", "unarchive", "--agent", "claude", sample.id).returncode == 0

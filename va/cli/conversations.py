@@ -36,6 +36,8 @@ def register(add_form: Callable[[str, str], argparse.ArgumentParser]) -> None:
 
 def list_sessions(invocation: Invocation) -> None:
     args = invocation.args
+    if not 1 <= args.limit <= 100:
+        raise VaError("--limit must be from 1 to 100; --offset shows more")
     workspaces = args.workspaces or ([args.workspace] if "workspace" in args else [])
     query = {
         "agent_ids": args.agents + args.agent,

@@ -113,10 +113,12 @@ class SessionMemory:
         return None
 
     async def forget(self, ids: list[str] | None) -> int:
-        async with self._reopening:
+        """Fails if it cannot be saved, since they would be back after a restart."""
+        async with self._reopening, self._writing:
             chosen = {saved.id for saved in await self._chosen(ids, lambda _: True)}
-            self._closed = [saved for saved in self._closed if saved.id not in chosen]
-            await self._write()
+            rest = [saved for saved in self._closed if saved.id not in chosen]
+            await trio.to_thread.run_sync(self._save, list(self._open.values()), rest)
+            self._closed = list(rest)
         return len(chosen)
 
     async def _chosen(

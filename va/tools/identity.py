@@ -1,5 +1,6 @@
 """Which conversation a tool call comes from. This blocks on the disk."""
 
+import contextlib
 import itertools
 import os
 import re
@@ -87,7 +88,8 @@ def identify(call: Call, said: Whose, login_env: Env) -> Identity:
 
     found = next(filter(None, (catalog.find(env, each, session_id) for each in agents)), None)
     if found and launch and not inferred and launch.session_id != session_id:
-        launch_log.record(launch.id, session_id=session_id)
+        with contextlib.suppress(VaError):  # the answer is right on a full disk too
+            launch_log.record(launch.id, session_id=session_id)
     own_profile = caller.profile_id if caller.launch_target == agent else None
     profile_id = own_profile or (launch.profile_id if launch else found and provider_of(found, log))
     return Identity(session_id, found, profile_id or None, homes, inferred)

@@ -14,7 +14,7 @@ Env = Mapping[str, str]
 
 # Agents send context of their own as user messages.
 _INJECTED = re.compile(r"\s*(<[a-z]+[-_][\w-]+[ >]|# AGENTS\.md|Caveat: |This is the Gemini CLI)")
-_CURSOR_QUERY = re.compile(r"<user_query>(.{0,1000}?)(?:</user_query>|$)", re.DOTALL)
+_CURSOR_QUERY = re.compile(r"<user_query>(.*?)(?:</user_query>|$)", re.DOTALL)
 
 
 class Found(NamedTuple):
