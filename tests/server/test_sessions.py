@@ -51,11 +51,15 @@ def test_the_directory_follows_the_child_while_both_exist(daemon, home):
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems take memory back lazily")
 def test_a_history_that_was_read_is_packed_again(daemon):
     daemon.configure(terminal={"history_lines": 50_000})
-    session = daemon.sh("seq 50000", cols=400, rows=24)  # 160 MB of cells
-    daemon.wait_for_exit(session)
-    assert daemon.text(session, history=True).split() == [str(n + 1) for n in range(50_000)]
+    daemon.wait_for_exit(daemon.create("true"))
     process = psutil.Process(daemon.process.pid)
-    eventually(lambda: process.memory_info().rss < 160 << 20, process.memory_info)
+    before = process.memory_info().rss
+    session = daemon.sh("seq -f %0400g 50000", cols=400, rows=24)  # 160 MB of cells
+    daemon.wait_for_exit(session)
+    daemon.text(session)  # by which all of the output is in the history
+    eventually(lambda: process.memory_info().rss < before + (30 << 20), process.memory_info)
+    assert list(map(int, daemon.text(session, history=True).split())) == list(range(1, 50_001))
+    eventually(lambda: process.memory_info().rss < before + (100 << 20), process.memory_info)
 
 
 def test_limits_name_themselves(daemon):

@@ -140,7 +140,9 @@ def blueprint(services: Services) -> Blueprint:
 
     @routes.get("/sessions/<session_id>/text")
     async def read(session_id: str) -> dict[str, Any]:
-        session, history = find_session(sessions, session_id), _flag("history")
+        await find_session(sessions, session_id).output.catch_up()
+        session = find_session(sessions, session_id)  # again, since it may have been killed
+        history = _flag("history")
         text = session.output.screen.text(history=history, as_written=_flag("as_written"))
         if history:  # reading has unpacked it
             await session.compress()
