@@ -249,9 +249,10 @@ def measure(litellm_program):
         with running_litellm(litellm_program) as litellm:
             print(f"200-chunk replies, median of {ROUNDS}")
             print(f"  {'':28}{'va':>10}{'LiteLLM':>10}{'ratio':>7}")
-            compare_peaks(va, litellm)
             for case in CASES:
                 compare(Target(PROVIDER_PORT), va, litellm, *case)
+                if case == CASES[0]:  # before a larger request has raised the peaks
+                    compare_peaks(va, litellm)
         report_echo(daemon, va)
 
 
