@@ -10,6 +10,7 @@ ALL = [
     "launch",
     "launch_agent",
     "bridge",
+    "mcp",
     "conversations",
     "soak",
 ]

@@ -32,6 +32,7 @@ from va.server.credentials import Credentials
 from va.server.services import Services
 from va.settings import LiveSettings, settings_path
 
+_PORT_CHOICE = "the `port` setting, or `va open --port`"
 _LAST_REPLY_SECONDS = 0.1  # lets the reply to a stop request out
 # A key's echo gives up the GIL at each of its system calls, and waits this long for a busy thread.
 _THREAD_TURN_SECONDS = 0.0005
@@ -44,7 +45,7 @@ def run_daemon(port: int | None, on_ready: Callable[[int], None]) -> None:
     settings, credentials = LiveSettings(), Credentials()
     with (
         sole_daemon(),
-        listener.bind(settings.current.port if port is None else port, "--port") as sock,
+        listener.bind(settings.current.port if port is None else port, _PORT_CHOICE) as sock,
         logging_to_file(),
     ):
         if not settings_path().exists():

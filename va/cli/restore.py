@@ -4,7 +4,6 @@ import os
 import sys
 from typing import Any
 
-from va.cli import worktrees
 from va.cli.addressing import SHORT_ID, label
 from va.cli.invocation import Invocation, table
 from va.cli.parsing import Commands
@@ -19,7 +18,6 @@ def register(session: Commands) -> None:
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--list", action="store_true", help="only list them")
     mode.add_argument("--forget", action="store_true", help="drop them from the list")
-    worktrees.register(session)
 
 
 def restore(invocation: Invocation) -> int:

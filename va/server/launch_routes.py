@@ -1,6 +1,5 @@
 """The Launch screen's routes. They run the `va` command, so both launch and test alike."""
 
-import os
 import shlex
 import subprocess
 import sys
@@ -11,22 +10,17 @@ from typing import Any
 import trio
 from quart import Blueprint, Response, jsonify
 
-from va import integrations
-from va.endpoint import local_url
 from va.errors import VaError
-from va.executables import find_executable, run_command
 from va.files import parse_json, private_directory
-from va.launch.prep import prepare
-from va.launch_preferences import preferred_args, preferred_provider, preferred_terminal
-from va.paths import DATA_DIR_VARIABLE, data_dir, existing_directory
+from va.launch_preferences import preferred_provider, preferred_terminal
+from va.paths import DATA_DIR_VARIABLE, data_dir
 from va.providers.store import load_profile
 from va.registry import all_agents, find_agent
 from va.schema import Schema
 from va.server.rest import request_body
 from va.server.services import Services
-from va.server.session_plan import Text
+from va.server.session_plan import SessionRequest, Text, plan_session
 from va.settings import Settings
-from va.wire import DIRECT
 from va.workspaces import builtin_workspace
 from va_launch_bin.redaction import Redactor
 from va_launch_bin.terminals import native_terminals
@@ -117,28 +111,26 @@ def _options(settings: Settings) -> dict[str, Any]:
 def _plan_tab(
     wanted: LaunchRequest, services: Services, login_env: Mapping[str, str]
 ) -> dict[str, Any]:
-    agent, workspace = find_agent(wanted.agent), existing_directory(wanted.workspace)
-    args, env = agent.argv(wanted.resume)[1:], {}
-    user_args = preferred_args(agent, services.settings.current)
-    if wanted.provider and wanted.provider != DIRECT:
-        url = local_url(services.port)
-        prep = prepare(
-            wanted.provider,
-            agent,
-            daemon_url=url,
-            workspace=workspace,
-            environ=login_env,
-            user_args=user_args,
-        )
-        args, env = args + prep.args, prep.env
-    search_path = login_env.get("PATH", os.defpath)
-    settings = services.settings.current
-    program = run_command(find_executable(agent, settings, search_path).path, search_path)
-    added = integrations.install(agent, workspace, settings, {**login_env, **env}, dry_run=True)
-    env |= added.env
+    request = SessionRequest(
+        tool=find_agent(wanted.agent).id,
+        project_path=wanted.workspace,
+        resume_session_id=wanted.resume,
+    )
+    if wanted.provider:
+        changes = {"tool": None, "profile_id": wanted.provider, "launch_target": request.tool}
+        request = request.model_copy(update=changes)
+    spec = plan_session(
+        request,
+        services.settings.current,
+        login_env,
+        services.port,
+        is_subagent=False,
+        dry_run=True,
+    )
+    env = (spec.prep.env if spec.prep else {}) | spec.added.env
     hide = Redactor(env)
-    command = shlex.join(hide.argv([*program, *args, *added.args, *user_args]))
-    return _plan(command, str(workspace), hide.env(env), added.warnings)
+    command = shlex.join(hide.argv(list(spec.command.argv)))
+    return _plan(command, spec.command.cwd, hide.env(env), spec.added.warnings)
 
 
 def _plan(command: str, workspace: str, env: dict[str, str], warnings: list[str]) -> dict[str, Any]:

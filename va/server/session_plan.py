@@ -4,7 +4,7 @@ import logging
 import os
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -98,6 +98,7 @@ class PlannedSession(SessionSpec):
     request: SessionRequest
     conversation_id: str | None = None  # resumed or preset
     prep: Prep | None = None  # committed; to be released when the session ends
+    added: integrations.Installed = field(repr=False)
 
 
 def plan_session(
@@ -106,8 +107,10 @@ def plan_session(
     login_env: Mapping[str, str],
     port: int,
     is_subagent: bool,
+    *,
+    dry_run: bool = False,
 ) -> PlannedSession:
-    """Blocks on the disk. `port` is the daemon's."""
+    """Blocks on the disk. `port` is the daemon's. A dry run writes nothing for the agent."""
     agent = None if request.agent_name is None else find_agent(request.agent_name)
     if agent is not None and request.resume_session_id is not None:
         request = _as_it_ran(request, agent, request.resume_session_id, login_env)
@@ -117,6 +120,7 @@ def plan_session(
     theme = THEMES.get(request.theme or "")
     env = child_environment(login_env, cwd, theme, request.env or {})
     prep, conversation_id = None, request.resume_session_id
+    added = integrations.Installed([], {}, [])
     if agent is not None:
         args = agent.argv(conversation_id)[1:]
         # A subagent's arguments are va's, and the user's could clash with them or eat its prompt.
@@ -124,8 +128,8 @@ def plan_session(
         if conversation_id is None:
             conversation_id, preset_args = agent.preset(user_args)
             args += preset_args
-        command, prep = _agent_command(
-            agent, args, user_args, request.profile_id, settings, Path(cwd), env, port
+        command, prep, added = _agent_command(
+            agent, args, user_args, request.profile_id, settings, Path(cwd), env, port, dry_run
         )
     else:
         argv = request.command or login_shell(login_env)
@@ -148,6 +152,7 @@ def plan_session(
         request=request,
         conversation_id=conversation_id,
         prep=prep,
+        added=added,
     )
 
 
@@ -170,7 +175,8 @@ def _agent_command(
     workspace: Path,
     env: dict[str, str],
     port: int,
-) -> tuple[Command, Prep | None]:
+    dry_run: bool,
+) -> tuple[Command, Prep | None, integrations.Installed]:
     """The agent as `va launch` would run it: the same program, provider, tools and skills."""
     prep = None
     if profile_id is not None and profile_id != DIRECT:
@@ -185,13 +191,14 @@ def _agent_command(
         args, env = args + prep.args, env | prep.env
     search_path = env.get("PATH", os.defpath)
     program = run_command(find_executable(agent, settings, search_path).path, search_path)
-    added = integrations.install(agent, workspace, settings, env)
-    for warning in added.warnings:
-        logger.warning("%s", warning)
-    if prep:
-        prep.commit()
+    added = integrations.install(agent, workspace, settings, env, dry_run=dry_run)
+    if not dry_run:
+        for warning in added.warnings:
+            logger.warning("%s", warning)
+        if prep:
+            prep.commit()
     argv = [*program, *args, *added.args, *user_args]
-    return Command(program[0], argv, str(workspace), env | added.env), prep
+    return Command(program[0], argv, str(workspace), env | added.env), prep, added
 
 
 def _directory(chosen: str | None, settings: Settings, *, for_agent: bool) -> Path:

@@ -5,7 +5,7 @@ import os
 import time
 from typing import Any
 
-from va.cli import restore, scripting
+from va.cli import restore, scripting, worktrees
 from va.cli.addressing import (
     SHORT_ID,
     add_session_argument,
@@ -36,6 +36,7 @@ def register(commands: Commands) -> None:
     )
     scripting.register(session)
     restore.register(session)
+    worktrees.register(session)
     renamer = session.add("rename", rename, "give a session another name")
     add_session_argument(renamer)
     renamer.add_argument("name", metavar="NAME")
