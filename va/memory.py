@@ -15,9 +15,14 @@ from trio_util import AsyncValue
 _QUIET_SECONDS = 3.0
 _WORTH_A_PAUSE_BYTES = 16 * 1024 * 1024
 _WORTH_A_PAUSE_OBJECTS = 5000
+_KEPT_BYTES = 8 * 1024 * 1024
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 async def release_when_quiet(changes: AsyncValue[int]) -> None:
+    # Until then it is kept, since faulting it in again costs each large request a millisecond.
+    _call_glibc("mallopt", _M_MMAP_THRESHOLD, _KEPT_BYTES // 2)
+    _call_glibc("mallopt", _M_TRIM_THRESHOLD, _KEPT_BYTES)
     process = psutil.Process()
     settled, objects = process.memory_info().rss, sys.getallocatedblocks()
     while True:
@@ -31,9 +36,11 @@ async def release_when_quiet(changes: AsyncValue[int]) -> None:
                 or sys.getallocatedblocks() > objects + _WORTH_A_PAUSE_OBJECTS
             ):
                 gc.collect()
-                if sys.platform == "linux" and (
-                    trim := getattr(ctypes.CDLL(None), "malloc_trim", None)
-                ):
-                    trim(0)
+                _call_glibc("malloc_trim", 0)
                 settled, objects = process.memory_info().rss, sys.getallocatedblocks()
         await changes.wait_value(seen.__ne__)
+
+
+def _call_glibc(name: str, *arguments: int) -> None:
+    if sys.platform == "linux" and (function := getattr(ctypes.CDLL(None), name, None)):
+        function(*arguments)

@@ -8,7 +8,7 @@ import json
 import math
 from typing import Any, NoReturn, Self, TypeVar
 
-from pydantic_core import PydanticSerializationError, to_json
+import msgspec
 
 from va.bridge.errors import Malformed
 
@@ -33,22 +33,29 @@ def json_bytes(value: object) -> bytes:
     return _encode(value).encode()
 
 
-# `to_json` takes a third of the time, but refuses half of a surrogate pair, which agents do send.
+# msgspec takes a fraction of the time, but refuses half of a surrogate pair, which agents do send.
 def utf8_json(body: Json) -> bytes:
     try:
-        return to_json(body)
-    except PydanticSerializationError:
+        return msgspec.json.encode(body)
+    except UnicodeError:
         return json_bytes(body)
 
 
 def json_text(value: object) -> str:
     try:
-        return to_json(value).decode()
-    except PydanticSerializationError:
+        return msgspec.json.encode(value).decode()
+    except UnicodeError:
         return _encode_text(value)
 
 
 def parse(data: bytes | str) -> Any:
+    try:
+        return msgspec.json.decode(data)
+    except (ValueError, RecursionError):
+        return _parse_slowly(data)
+
+
+def _parse_slowly(data: bytes | str) -> Any:
     try:
         if not isinstance(data, str):
             data = data.decode(json.detect_encoding(data), "surrogatepass")
@@ -92,7 +99,7 @@ class Fields:
         return self.raw.get(key)
 
     def text(self, key: str, default: str = "") -> str:
-        value = self.get(key)  # without `_typed`, since most fields are text
+        value = self.get(key)
         if isinstance(value, str):
             return value or default
         return default if value is None else self.refuse(key, "should be a string")
@@ -114,15 +121,20 @@ class Fields:
         return value
 
     def flag(self, key: str) -> bool | None:
-        return self._typed(key, bool, "true or false")
+        value = self.get(key)
+        if value is not None and not isinstance(value, bool):
+            self.refuse(key, "should be true or false")
+        return value
 
     def child(self, key: str) -> Self:
         value = self.get(key)
         return type(self)({} if value is None else value, self, key)
 
     def children(self, key: str) -> list[Self]:
-        items, kind = self._typed(key, list, "an array"), type(self)
-        return [kind(item, self, key, index) for index, item in enumerate(items)] if items else []
+        items, kind = self.get(key), type(self)
+        if isinstance(items, list):
+            return [kind(item, self, key, index) for index, item in enumerate(items)]
+        return [] if items is None else self.refuse(key, "should be an array")
 
     def required_children(self, key: str) -> list[Self]:
         return self.children(key) or self.refuse(key, "is required and must not be empty")
@@ -141,12 +153,6 @@ class Fields:
 
     def refuse(self, key: str, problem: str) -> NoReturn:
         raise Malformed(f"{self._path()}.{key} {problem}".lstrip("."))
-
-    def _typed(self, key: str, kind: type[T], description: str) -> T | None:
-        value = self.get(key)
-        if value is not None and not isinstance(value, kind):
-            self.refuse(key, f"should be {description}")
-        return value
 
     def _path(self) -> str:
         if self._parent is None:

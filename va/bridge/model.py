@@ -1,7 +1,7 @@
 """The neutral model: what every dialect is decoded to and encoded from."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
@@ -182,7 +182,9 @@ def only(kind: type[P], parts: Iterable[Part]) -> list[P]:
     return [part for part in parts if isinstance(part, kind)]
 
 
-def joined_text(parts: Iterable[Part], separator: str = "\n\n") -> str:
+def joined_text(parts: Sequence[Part], separator: str = "\n\n") -> str:
+    if len(parts) == 1:  # as in most messages
+        return parts[0].text if isinstance(parts[0], Text) else ""
     return separator.join([part.text for part in parts if isinstance(part, Text)])
 
 

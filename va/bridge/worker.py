@@ -1,5 +1,5 @@
 """Where a body is worked on: a small one on the loop, a middling one in a thread, and a large one
-in a process, since parsing JSON holds the GIL for about 2 ms a megabyte.
+in a process, since parsing JSON holds the GIL for about 1 ms a megabyte.
 
 The process starts on first use and ends when idle. Bodies cross in pieces and are never copied
 whole on the loop.

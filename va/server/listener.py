@@ -28,6 +28,8 @@ from va.wire import MAX_MESSAGE_BYTES
 _ACCEPT_RETRY_SECONDS = 0.5
 _PROGRESS_SECONDS = 0.4
 _LONGEST_PING_INTERVAL = 20.0
+# Each read costs several turns of the loop, and Hypercorn's 64 KiB are few for a long conversation.
+_BULK_READ_BYTES = 512 * 1024
 
 logger = logging.getLogger(__name__)
 
@@ -48,7 +50,7 @@ class Connection:
         self._scope = trio.CancelScope()
         self._pinged = trio.Event()
         self._heard_at = 0.0
-        self._receiving = False
+        self._receiving = self._in_bulk = False
 
     @staticmethod
     def of(scope: Scope) -> "Connection":
@@ -70,7 +72,9 @@ class Connection:
             while self._raw.fileno() >= 0:
                 await trio.lowlevel.wait_readable(self._raw)
                 with contextlib.suppress(BlockingIOError):
-                    return self._raw.recv(max_bytes)
+                    data = self._raw.recv(_BULK_READ_BYTES if self._in_bulk else max_bytes)
+                    self._in_bulk = len(data) >= max_bytes
+                    return data
             raise trio.ClosedResourceError
         except OSError as error:
             raise trio.BrokenResourceError from error

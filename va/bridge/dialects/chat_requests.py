@@ -132,7 +132,7 @@ def encode_call(call: ToolCall, text: str) -> Json:
 
 def _encode_signed(parts: list[Part]) -> Json:
     message = encode_assistant(parts)
-    calls = list(reversed(message.get("tool_calls", ())))
+    calls = message.get("tool_calls", [])[::-1]
     for part in parts:
         if isinstance(part, ToolCall):
             calls.pop()
@@ -155,9 +155,11 @@ def _encode_user(parts: list[Part]) -> list[Json]:
             content += media
         elif isinstance(part, Text | Media):
             content.append(part)
+    if not content:
+        return messages
     if only(Media, content):
         messages.append({"role": "user", "content": [_encode_part(part) for part in content]})
-    elif content:  # text-only servers take nothing but a string
+    else:  # text-only servers take nothing but a string
         messages.append({"role": "user", "content": joined_text(content)})
     return messages
 
