@@ -207,6 +207,29 @@ def test_what_a_crash_leaves_is_found_and_cleared_without_loss(parent, daemon, p
     assert "va session worktrees" in va("session", "restore").stderr
 
 
+def test_the_last_branch_that_holds_a_commit_stays(parent, daemon, project):
+    git(project, "checkout", "-qb", "feature")
+    git(project, "commit", "--allow-empty", "-m", "Feature")
+    idle, redone = parent.initialize_subagents(agents=wanted("idle", "redone"))["agents"]
+    redo = "git checkout -q --detach @~; git commit -q --allow-empty -m Work; git checkout -qb new"
+    run(daemon, redone, f"{redo}; git branch -M {redone['branch']}")
+    git(project, "checkout", "-q", "-")
+    git(project, "branch", "-D", "feature")
+    daemon.restart()
+    removed = va("session", "worktrees", "--remove").stdout
+    assert {"Feature", "Work"} <= set(git(project, "log", "--branches", "--format=%s").split())
+    assert f"its commits are on {redone['branch']}" in removed
+    assert not Path(idle["worktree"]).exists()
+
+
+def test_a_session_that_came_by_a_link_keeps_its_worktree(parent, daemon, home):
+    (subagent,) = parent.initialize_subagents(agents=wanted("one"))["agents"]
+    (home / "link").symlink_to(subagent["worktree"])
+    daemon.create("cat", project_path=str(home / "link"), name="mine")
+    daemon.api("DELETE", f"/sessions/{subagent['session_id']}")
+    assert "mine still runs there" in va("session", "worktrees", "--remove").stdout
+
+
 def test_a_full_disk_leaves_no_half_of_a_worktree(project, data_dir):
     with small_disk(data_dir) as disk, running_daemon(prefix=disk.prefix) as daemon:
         parent = Agent(daemon, agent="claude", cwd=project)

@@ -9,8 +9,6 @@ from va.launch_log import read_log
 from va.paths import data_dir
 from va.subagents.worktrees import Git, Origin, Worktree
 
-_CREATED = "branch: Created from "
-
 
 def worktrees_root() -> Path:
     """Blocks on the disk."""
@@ -35,12 +33,12 @@ async def worktree_at(path: Path, git: Git) -> Worktree:
 
 
 async def _created_from(path: Path, branch: str, git: Git) -> str:
-    """Empty once git's log of the branch has expired."""
+    """Empty once git's log of the branch has expired, or someone has made the branch anew."""
     log = await git.run(
         path, "reflog", "show", "--no-show-signature", "--format=%gs%n%H", f"refs/heads/{branch}"
     )
     oldest = log.splitlines()[-2:]
-    return oldest[1] if oldest and oldest[0].startswith(_CREATED) else ""
+    return oldest[1] if oldest and oldest[0] == f"branch: Created from {oldest[1]}" else ""
 
 
 def _subdirectory(path: Path) -> str:

@@ -1,6 +1,7 @@
 """The daemon's subagents, in turns: those that one call started together."""
 
 import logging
+import os
 import secrets
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -155,7 +156,7 @@ class Supervisor:
             "name": path.name,
             "turn_id": path.parent.name,
             "worktree": str(path),
-            "in_use": self._use_of(path) is not None,
+            "in_use": await self._use_of(path) is not None,
         }
         try:
             worktree = await worktree_at(path, await self._git())
@@ -166,15 +167,18 @@ class Supervisor:
         return found | removal(await self._remove(worktree)) if remove else found
 
     async def _remove(self, worktree: Worktree) -> str | None:
-        return self._use_of(worktree.path) or await worktree.remove()
+        return await self._use_of(worktree.path) or await worktree.remove()
 
-    def _use_of(self, worktree: Path) -> str | None:
+    async def _use_of(self, worktree: Path) -> str | None:
         for _, subagent in self._all():
             if subagent.worktree.path == worktree and subagent.status == "starting":
                 return "its subagent is starting"
-        for session in self._sessions:
-            inside = Path(session.spec.command.cwd).is_relative_to(worktree)
-            if inside and session.exit.value is None:
+        running = [session for session in self._sessions if session.exit.value is None]
+        places = await trio.to_thread.run_sync(
+            lambda: [os.path.realpath(session.spec.command.cwd) for session in running]
+        )
+        for session, place in zip(running, places, strict=True):
+            if Path(place).is_relative_to(worktree):
                 return f"the session {session.name or session.id} still runs there"
         return None
 

@@ -145,8 +145,8 @@ class Worktree:
                 await self.origin.run("worktree", "remove", self.path)
         except GitFailed as error:
             return str(error)
-        if self.origin.commit:
-            with contextlib.suppress(GitFailed):  # as it does when the branch has moved
+        with contextlib.suppress(GitFailed):  # as it does when the branch has moved
+            if self.origin.commit and await self._start_is_kept_elsewhere():
                 await self.origin.run("update-ref", "-d", self._ref, self.origin.commit)
         with contextlib.suppress(OSError):
             await trio.Path(self.path.parent).rmdir()
@@ -154,6 +154,14 @@ class Worktree:
 
     async def _exists(self) -> bool:
         return await trio.to_thread.run_sync(os.path.exists, self.path)
+
+    async def _start_is_kept_elsewhere(self) -> bool:
+        """The branch that it started from may have been deleted since."""
+        options = "--count=2", "--format=%(refname)", f"--contains={self.origin.commit}"
+        refs = await self.origin.run(
+            "for-each-ref", *options, "refs/heads", "refs/remotes", "refs/tags"
+        )
+        return any(ref != self._ref for ref in refs.splitlines())
 
     async def _work_at_risk(self) -> str | None:
         """`git worktree remove` alone would delete all but the first of these."""
