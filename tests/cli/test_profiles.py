@@ -63,6 +63,12 @@ def test_a_new_key_leaves_the_rest_of_the_profile():
     assert "My provider" in va("profile", "list").stdout
 
 
+def test_an_unknown_reasoning_effort_is_kept_with_a_warning():
+    flags = "--url http://127.0.0.1:9 --model m --no-key --reasoning-effort Ultra"
+    assert "'ultra' is none of none, off" in va("profile", "add", "p", *flags.split()).stderr
+    assert load_profile("p").api_config("openai-chat").reasoning_effort == "ultra"
+
+
 def test_a_local_server_needs_no_key():
     assert va("profile", "add", "ollama", "--model", "m").returncode == 0
     assert load_profile("ollama").credentials.api_key == ""
@@ -77,7 +83,6 @@ def test_a_local_server_needs_no_key():
         ("My.Name --provider openai", "k", "id: should be 1 to 64"),
         ("mine", "k", "the catalog has no provider 'mine'"),
         ("deepseek", "k" * 16385, "over 16 KiB"),
-        ("deepseek --reasoning-effort hihg", "k", "invalid choice: 'hihg'"),
         ("azure", "k", "give --url"),
         ("zai --endpoint mars", "k", "coding-global"),
         ("mine --url localhost:8000", "k", "should be a URL"),

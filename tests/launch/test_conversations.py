@@ -200,12 +200,18 @@ def test_a_locked_or_damaged_database_fails_nothing(project):
     assert listed() == [first.id, kept.id]  # as it was last read
 
 
+def test_a_limit_over_100_gives_a_full_page_and_says_so(project):
+    for _ in range(101):
+        Sample("claude", project)
+    result = va("launch", "sessions", "--limit", 500, "--json")
+    assert (len(json.loads(result.stdout)), "--offset shows more" in result.stderr) == (100, True)
+
+
 def test_the_commands_list_and_archive(project, data_dir):
     sample = Sample("claude", project, "Fix the form")
     assert "Fix the form" in va("launch", "sessions", "-a", "claude", "--workspace", project).stdout
     assert va("launch", "archive", "--agent", "claude", sample.id).returncode == 0
     assert va("launch", "sessions").stdout == "No conversations\n"
-    assert "from 1 to 100" in va("launch", "sessions", "--limit", 101).stderr
     assert "[archived] Fix" in va("launch", "sessions", "claude", "--archived").stdout
     assert "claude has no session 'x'" in va("launch", "archive", "-a", "claude", "x").stderr
     assert va("launch", "unarchive", "--agent", "claude", sample.id).returncode == 0

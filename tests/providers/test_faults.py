@@ -34,8 +34,8 @@ def test_a_full_disk_refuses_a_change_while_calls_and_revocation_go_on(data_dir)
                 return httpx2.post(url, json=request_of(CHAT), timeout=PATIENCE, trust_env=False)
 
             disk.fill()
-            add = ("profile", "add", "p", "--provider", "ollama", "--model", "m", "--force")
-            result = disk.run(VA, *add)
+            add = ("profile", "add", "p", "--url", provider.url, "--model", "m", "--no-key")
+            result = disk.run(VA, *add, "--force")
             assert (result.returncode, "No space left on device" in result.stderr) == (2, True)
             assert call().status_code == 200
             assert disk.run(VA, "bridge", "revoke", launch.launch_id).returncode == 0

@@ -14,6 +14,8 @@ from va.paths import user_path
 from va.text import printable
 from va.wire import DIRECT
 
+_MOST_LISTED = 100  # as in the listing, which is slow to import
+
 
 def register(add_form: Callable[[str, str], argparse.ArgumentParser]) -> None:
     form = add_form("sessions", "list the agents' own conversations, newest first")
@@ -36,8 +38,8 @@ def register(add_form: Callable[[str, str], argparse.ArgumentParser]) -> None:
 
 def list_sessions(invocation: Invocation) -> None:
     args = invocation.args
-    if not 1 <= args.limit <= 100:
-        raise VaError("--limit must be from 1 to 100; --offset shows more")
+    if args.limit < 1:
+        raise VaError("--limit must be 1 or more")
     workspaces = args.workspaces or ([args.workspace] if "workspace" in args else [])
     query = {
         "agent_ids": args.agents + args.agent,
@@ -56,6 +58,8 @@ def list_sessions(invocation: Invocation) -> None:
         found = invocation.endpoint.request("POST", "/launch-sessions", query)
     header = ("AGENT", "ID", "UPDATED", "PROVIDER", "TITLE", "WORKSPACE")
     invocation.show(found, table(header, map(_row, found)) if found else "No conversations")
+    if args.limit > len(found) == _MOST_LISTED:
+        print(f"va: at most {_MOST_LISTED} are listed; --offset shows more", file=sys.stderr)
 
 
 def _row(entry: dict[str, Any]) -> tuple[object, ...]:

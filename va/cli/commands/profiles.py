@@ -38,7 +38,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--label", help="the name to show")
     parser.add_argument("--context-window", type=int, metavar="TOKENS")
     parser.add_argument(
-        "--reasoning-effort", type=str.lower, choices=_EFFORTS, help="the default for agents"
+        "--reasoning-effort", type=str.lower, metavar="LEVEL", help=", ".join(_EFFORTS)
     )
     parser.add_argument("--text-only", action="store_true", help="the model takes no image or file")
     parser.add_argument("--use-proxy", action="store_true", help="go through the `proxy` setting")
@@ -114,6 +114,9 @@ def add(invocation: Invocation) -> None:
         view = invocation.endpoint.request("PUT", _route(args.name), raw)
     else:
         view = invocation.endpoint.request("POST", "/model-profiles", raw)
+    if args.reasoning_effort and args.reasoning_effort not in _EFFORTS:  # a model may have its own
+        known = ", ".join(_EFFORTS)
+        print(f"va: the level {args.reasoning_effort!r} is none of {known}", file=sys.stderr)
     invocation.done(f"Added {args.name}. Use it: va launch claude --provider {args.name}", view)
 
 
