@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.support.daemon import VA, va
+from tests.support.daemon import VA, eventually, va
 from tests.support.full_disk import small_disk
 from tests.support.killing import killed_at_each_step
 from tests.support.launching import VA_LAUNCH, Recorder, program, tree
@@ -12,6 +12,7 @@ from tests.support.providers import PROVIDER_KEY, add_profile, bridge_off
 from va import launch_log
 from va.cli.main import run
 from va.files import read_json_object
+from va.providers.keys import list_launches
 
 LAUNCH = ["launch", "claude", "--terminal", "current"]
 ON_PROVIDER = [*LAUNCH, "--provider", "p"]
@@ -98,11 +99,34 @@ def test_the_profile_for_another_launcher_does_not_stay_after_a_kill(home, data_
     other = Recorder(home / "other", then=kills_va)
     env = os.environ | {"VIBEAROUND_VA_LAUNCH_BIN": str(other.path)}
     assert va(*ON_PROVIDER, env=env).returncode == -9
-    [left] = data_dir.glob("va-launch-*")
+    [left] = data_dir.glob("*va-launch-*")
     assert left.stat().st_mode & 0o777 == 0o600
-    os.utime(left, (0, 0))
+    users_own = data_dir / "va-launch-deepseek.json"
+    users_own.write_text('{"agent": "claude"}')
+    for path in (left, users_own):
+        os.utime(path, (0, 0))
     assert va(*LAUNCH).returncode == 0
-    assert not left.exists()
+    assert (left.exists(), users_own.exists()) == (False, True)
+
+
+def test_a_damaged_auth_file_stops_no_launch_that_needs_no_daemon(data_dir):
+    (data_dir / "auth.json").touch()
+    assert va(*ON_PROVIDER).returncode == 0
+
+
+def test_the_next_daemon_ends_the_keys_of_a_killed_ones_sessions(daemon, home, data_dir):
+    add_profile()
+    stub = program(home / "stub", '#!/bin/sh\n[ "$ENDS" ] || exec cat\n')
+    daemon.configure(launcher={"agents": {"claude": {"executable": {"path": str(stub)}}}})
+    assert va(*ON_PROVIDER, env=os.environ | {"ENDS": "1"}).returncode == 0
+    native = list_launches()
+    daemon.api("POST", "/sessions", {"profile_id": "p", "launch_target": "claude"})
+    assert (len(list_launches()), len(contents(data_dir / "profile-state"))) == (2, 1)
+    daemon.process.kill()
+    daemon.process.wait()
+    daemon.start(0)
+    eventually(lambda: not list(data_dir.glob("profile-state/p/*")))
+    assert list_launches() == native
 
 
 def test_a_deleted_current_directory_is_named(tmp_path):

@@ -15,6 +15,7 @@ from va.paths import data_dir
 from va.wire import DIRECT
 
 _OVERRIDE = "VIBEAROUND_VA_LAUNCH_BIN"
+_PREFIX, _SUFFIX = ".va-launch-", ".tmp.json"  # unlike any name that a user gives a profile
 _ABANDONED_SECONDS = 60  # va-launch has long read its profile by then
 
 
@@ -107,10 +108,10 @@ def _temporary_file(profile: dict[str, Any]) -> Iterator[str]:
 
     # Only a provider adds variables, and its key stays out of the shared directory.
     directory = data_dir() if profile.get("env") else None
-    remove_abandoned(data_dir(), "va-launch-*.json", _ABANDONED_SECONDS)
+    remove_abandoned(data_dir(), f"{_PREFIX}*{_SUFFIX}", _ABANDONED_SECONDS)
     with contextlib.ExitStack() as cleanup:
         try:
-            descriptor, path = tempfile.mkstemp(".json", "va-launch-", directory)  # mode 0600
+            descriptor, path = tempfile.mkstemp(_SUFFIX, _PREFIX, directory)  # mode 0600
             cleanup.callback(Path(path).unlink, missing_ok=True)
             with open(descriptor, "w") as file:
                 json.dump(profile, file)

@@ -1,5 +1,6 @@
 """The forms of `va launch` that do more than run `va-launch`: a provider, a save, a desktop app."""
 
+import contextlib
 import os
 import shlex
 import sys
@@ -22,7 +23,7 @@ from va.launch_profile import (
 )
 from va.paths import DATA_DIR_VARIABLE, data_dir, user_path
 from va.registry import Agent, find_agent
-from va.settings import load_settings
+from va.settings import Settings, load_settings
 from va.wire import DIRECT
 from va_launch_bin.plan import Plan, make_plan
 from va_launch_bin.report import report_dry_run
@@ -48,7 +49,7 @@ def launch(invocation: Invocation, fields: dict[str, Any]) -> int:
         )
 
     # Every refusal comes before the daemon is started or anything is written.
-    prep = None if provider == DIRECT else render(local_url((read_auth() or settings).port))
+    prep = None if provider == DIRECT else render(local_url(_likely_port(settings)))
     plan = prep.launch_profile(base).to_json() if prep else launcher.direct(base.to_json())
     if "save" in flags:
         saved = _through_va(typed, agent, provider) if prep else base
@@ -63,7 +64,7 @@ def launch(invocation: Invocation, fields: dict[str, Any]) -> int:
         return _run(plan, invocation)
     if prep.wiring.bridged:
         prep = render(_start_daemon(invocation))
-    prep.commit()
+    prep.commit(outlives_daemon=True)
     code = 2
     try:
         code = _run(prep.launch_profile(base).to_json(), invocation)
@@ -105,6 +106,12 @@ def _run(profile: dict[str, Any], invocation: Invocation) -> int:
 def _plan(profile: dict[str, Any]) -> Plan:
     parsed = LaunchProfile.parse(profile, "the launch profile")
     return make_plan(parsed, None, load_settings(), this_system())
+
+
+def _likely_port(settings: Settings) -> int:
+    with contextlib.suppress(VaError):  # a daemon that starts writes a new auth.json
+        return (read_auth() or settings).port
+    return settings.port
 
 
 def _start_daemon(invocation: Invocation) -> str:

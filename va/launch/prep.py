@@ -15,7 +15,7 @@ from va.launch.desktop import codex as codex_desktop
 from va.launch.desktop.edits import Edit, apply_edits, undo_edits
 from va.launch.wiring import Wiring, model_server, wire
 from va.launch_profile import LaunchArgs, LaunchProfile
-from va.providers.keys import new_key, record_key, revoke_key
+from va.providers.keys import new_key, record_key, revoke_all, revoke_key
 from va.providers.profile import Profile
 from va.providers.store import load_profile, overlay_directory
 from va.registry import Agent
@@ -48,10 +48,11 @@ class Prep:
     app_edits: dict[Path, Edit]
     bridge_key: str = field(repr=False)
 
-    def commit(self) -> None:
+    def commit(self, *, outlives_daemon: bool = False) -> None:
         try:
             if self.wiring.bridged:
-                record_key(self.bridge_key, self.launch_id, self.profile.id, self.agent.id)
+                ids = self.launch_id, self.profile.id, self.agent.id
+                record_key(self.bridge_key, *ids, in_daemon=not outlives_daemon)
             for path, text in self.files.items():
                 private_directory(path.parent)
                 write_atomic(path, text.encode(), mode=0o600)
@@ -99,7 +100,7 @@ def prepare(
     if agent.id in _APPS:
         app_edits = _APPS[agent.id][0](server, profile.label, environ)
     else:
-        stem = overlay_directory(profile.id) / f"{agent.id}-{launch_id}"
+        stem = _overlay_stem(profile.id, agent.id, launch_id)
         rendering = _CLIS[agent.id](server, Context(workspace, environ, user_args, stem))
     env = rendering.env | {
         caller.VARIABLES["launch_id"]: launch_id,
@@ -113,10 +114,22 @@ def prepare(
     )
 
 
+def release_after_crash(started: float) -> None:
+    """The keys and files of the sessions of a daemon that was killed before this one `started`."""
+    for launch in revoke_all(lambda launch: launch.in_daemon and launch.created_at < started):
+        stem = _overlay_stem(launch.profile_id, launch.agent, launch.launch_id)
+        for path in stem.parent.glob(f"{stem.name}.*"):
+            path.unlink()
+
+
 def restore_app(agent: Agent) -> None:
     """Before a direct launch: give a desktop app its own configuration back."""
     if agent.id in _APPS:
         undo_edits(agent.id, _APPS[agent.id][1])
+
+
+def _overlay_stem(profile_id: str, agent_id: str, launch_id: str) -> Path:
+    return overlay_directory(profile_id) / f"{agent_id}-{launch_id}"
 
 
 def _loopback_without_proxy(environ: Mapping[str, str]) -> dict[str, str]:

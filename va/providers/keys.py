@@ -26,6 +26,7 @@ class Launch(Schema):
     profile_id: str
     agent: str
     created_at: float  # Unix seconds
+    in_daemon: bool = False  # a session's, which cannot outlive its daemon
 
 
 def new_key() -> str:
@@ -36,9 +37,17 @@ def key_file(key: str) -> Path:
     return _directory() / f"{hashlib.sha256(key.encode(errors='replace')).hexdigest()}.json"
 
 
-def record_key(key: str, launch_id: str, profile_id: str, agent: str) -> Launch:
+def record_key(
+    key: str, launch_id: str, profile_id: str, agent: str, *, in_daemon: bool = False
+) -> Launch:
     _remove_spent()
-    launch = Launch(launch_id=launch_id, profile_id=profile_id, agent=agent, created_at=time.time())
+    launch = Launch(
+        launch_id=launch_id,
+        profile_id=profile_id,
+        agent=agent,
+        created_at=time.time(),
+        in_daemon=in_daemon,
+    )
     write_json(key_file(key), launch.model_dump(), mode=0o600)
     return launch
 
@@ -82,10 +91,11 @@ def revoke_launch(id_or_prefix: str) -> Launch:
     return launch
 
 
-def revoke_all(chosen: Callable[[Launch], bool]) -> None:
-    for path, launch in _stored().items():
-        if chosen(launch):
-            remove_file(path)
+def revoke_all(chosen: Callable[[Launch], bool]) -> list[Launch]:
+    found = {path: launch for path, launch in _stored().items() if chosen(launch)}
+    for path in found:
+        remove_file(path)
+    return list(found.values())
 
 
 def revoke_key(key: str) -> None:

@@ -1,5 +1,6 @@
 """The routes and tools for agents' own conversations, restoring sessions, and handover."""
 
+import time
 from typing import Any
 
 import trio
@@ -7,14 +8,17 @@ from quart import Blueprint, request
 
 from va.launch.conversations.archive import set_archived
 from va.launch.conversations.listing import Query, list_conversations, store_of
+from va.launch.prep import release_after_crash
 from va.launch_log import read_log
+from va.launch_profile import Text
 from va.schema import Schema
+from va.server.bookkeeping import keep_books
 from va.server.feature import Feature
 from va.server.messages import describe_session
 from va.server.rest import request_body
 from va.server.services import Services
 from va.server.session_memory import SessionMemory, follow_conversations
-from va.server.session_plan import SessionName, SessionRequest, Text
+from va.server.session_plan import SessionName, SessionRequest
 from va.server.session_start import start_session
 from va.tools.handover import Handovers
 from va.tools.session import session_tools
@@ -78,6 +82,7 @@ def _add_listing(routes: Blueprint, services: Services) -> None:
 
 def _add_restore(routes: Blueprint, services: Services) -> None:
     memory = SessionMemory(services)
+    services.nursery.start_soon(keep_books, release_after_crash, time.time())
     services.nursery.start_soon(memory.run)
     services.nursery.start_soon(follow_conversations, services)
 

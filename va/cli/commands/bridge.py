@@ -82,8 +82,8 @@ def revoke(call: Invocation) -> None:
     if not days >= 0:
         raise VaError("--unused takes a number of days, 0 or more")
     cutoff = time.time() - days * 24 * 3600
-    unused = {launch: None for launch, used_at in list_uses() if used_at < cutoff}
-    revoke_all(lambda launch: launch in unused)
+    ids = {launch.launch_id for launch, used_at in list_uses() if used_at < cutoff}
+    unused = revoke_all(lambda launch: launch.launch_id in ids)
     text = f"Revoked {len(unused)} key{'' if len(unused) == 1 else 's'}."
     call.done(text, [launch.model_dump() for launch in unused])
 
