@@ -69,6 +69,7 @@ def test_a_stream_flows_at_once_and_ends_with_either_side(site, echo):
 
 def test_a_reply_in_http_1_0_is_ended_by_closing(site, echo):
     visitor = site.visit(site.server(echo.server_port))  # nginx asks this way by default
+    visitor.get("/")  # loads the proxy, which may take longer than the timeout below
     request = f"GET / HTTP/1.0\r\nHost: {visitor.host}\r\nCookie: {visitor.cookie}\r\n\r\n"
     for _ in range(20):
         with socket.create_connection(("127.0.0.1", visitor.port), timeout=4) as connection:

@@ -14,8 +14,6 @@ from va.paths import user_path
 from va.text import printable
 from va.wire import DIRECT
 
-_MOST_LISTED = 100  # as in the listing, which is slow to import
-
 
 def register(add_form: Callable[[str, str], argparse.ArgumentParser]) -> None:
     form = add_form("sessions", "list the agents' own conversations, newest first")
@@ -37,6 +35,8 @@ def register(add_form: Callable[[str, str], argparse.ArgumentParser]) -> None:
 
 
 def list_sessions(invocation: Invocation) -> None:
+    from va.launch.conversations.listing import MOST_LISTED, Query, list_conversations
+
     args = invocation.args
     if args.limit < 1:
         raise VaError("--limit must be 1 or more")
@@ -50,16 +50,14 @@ def list_sessions(invocation: Invocation) -> None:
         "offset": args.offset,
     }
     if invocation.wants_local_daemon:  # read here, so that this shell's home variables count
-        from va.launch.conversations.listing import Query, list_conversations
-
         parsed = Query.parse(query, "the command line")
         found = list_conversations(os.environ, parsed, _running_sessions(invocation))
     else:
         found = invocation.endpoint.request("POST", "/launch-sessions", query)
     header = ("AGENT", "ID", "UPDATED", "PROVIDER", "TITLE", "WORKSPACE")
     invocation.show(found, table(header, map(_row, found)) if found else "No conversations")
-    if args.limit > len(found) == _MOST_LISTED:
-        print(f"va: at most {_MOST_LISTED} are listed; --offset shows more", file=sys.stderr)
+    if args.limit > len(found) == MOST_LISTED:
+        print(f"va: at most {MOST_LISTED} are listed; --offset shows more", file=sys.stderr)
 
 
 def _row(entry: dict[str, Any]) -> tuple[object, ...]:
