@@ -15,7 +15,7 @@ from tests.pty_runtime import fake_windows
 from va.errors import LimitReached, VaError
 from va.pty_runtime.broadcast import Snapshot
 from va.pty_runtime.manager import SessionManager
-from va.pty_runtime.pty import Command, back_end
+from va.pty_runtime.pty import PIECE_BYTES, Command, back_end
 from va.pty_runtime.screen.byte_tail import TAIL_BYTES, ByteTailScreen
 from va.pty_runtime.session import SessionSpec
 from va.pty_runtime.theme import DARK
@@ -151,7 +151,8 @@ async def test_output_that_is_slow_to_model_gives_way_after_each_piece(mock_cloc
             steps.append(output.published - before)
         mock_clock.rate = 1
         nursery.cancel_scope.cancel()
-    assert max(steps) < 8192
+    # Trio shuffles each turn, so two of the reader's can fall between two of ours.
+    assert max(steps) <= 2 * (PIECE_BYTES + 4096)
 
 
 async def test_a_crowd_of_viewers_is_limited_and_waits_without_copies_of_the_screen(sessions):

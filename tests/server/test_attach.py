@@ -8,7 +8,7 @@ import trio
 import trio_websocket
 
 from tests.support.daemon import eventually
-from tests.support.viewer import attach, connect, unread_viewer
+from tests.support.viewer import Viewer, attach, connect, unread_viewer
 from va.wire import MAX_MESSAGE_BYTES
 
 both_protocols = pytest.mark.parametrize("v2", [True, False], ids=["v2", "plain"])
@@ -266,3 +266,22 @@ async def test_the_list_socket_follows_sessions(daemon):
         await until(["exited"])
         daemon.api("DELETE", f"/sessions/{session}")
         await until([])
+
+
+async def test_a_plain_viewer_that_gives_its_size_gets_no_snapshot_before_any_output(daemon):
+    async with attach(daemon, daemon.create("cat"), v2=False) as viewer:
+        await viewer.control(type="resize", cols=100, rows=30)
+        await viewer.type("typed")
+        await viewer.until(b"typed")
+    assert (viewer.snapshots, viewer.live) == (0, b"typed")
+
+
+async def test_a_plain_viewer_that_gives_its_size_and_types_at_once_gets_every_byte(daemon):
+    session = daemon.sh("stty -echo; seq 20000; echo ready; read go; stty size; seq 100000")
+    daemon.wait_for_text(session, "ready")
+    async with connect(daemon, v2=False, session_id=session) as socket:
+        viewer = Viewer(socket)
+        await viewer.control(type="resize", cols=100, rows=30)
+        await viewer.type("\n")
+        await viewer.until_exit()
+    assert viewer.live == b"30 100\r\n" + b"".join(b"%d\r\n" % n for n in range(1, 100_001))

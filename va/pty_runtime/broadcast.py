@@ -9,7 +9,7 @@ from typing import NamedTuple
 import trio
 
 from va.pty_runtime.screen import Drawing, Screen
-from va.pty_runtime.viewer import FRAME_BYTES, Viewer
+from va.pty_runtime.viewer import FRAME_BYTES, Item, Viewer
 from va.pty_runtime.wakeup import Wakeup
 from va.wire import Size
 
@@ -26,6 +26,7 @@ class Snapshot(NamedTuple):
     history: bool
     is_blank: bool  # there has been no output yet
     data: bytes
+    backlog: list[Item]  # goes first: it may hold a query or a bell, which no snapshot does
 
 
 class Broadcast:
@@ -165,18 +166,20 @@ class Broadcast:
         if not self.viewers:
             self.screen.close()
 
-    async def next_for(self, viewer: Viewer) -> bytes | Size | Snapshot | None:
+    async def next_for(self, viewer: Viewer) -> Item | Snapshot | None:
         """What to send to `viewer` next, once it has room. None follows the last output."""
         while True:
             deadline = math.inf
             if viewer.may_send:
+                if viewer.owed_redraw:
+                    return await self.snapshot(viewer, history=True)
+                if (deadline := self._resync_at(viewer)) <= (now := trio.current_time()):
+                    is_quiet = now >= self.flood_until
+                    return await self.snapshot(viewer, history=viewer.wants_history and is_quiet)
                 if (item := viewer.take()) is not None:
                     if viewer.room > 0:
                         self._pace.notify()
                     return item
-                if (deadline := self._resync_at(viewer)) <= trio.current_time():
-                    is_quiet = trio.current_time() >= self.flood_until
-                    return await self.snapshot(viewer, history=viewer.wants_history and is_quiet)
             if self._ended and viewer.is_up_to_date:
                 return None
             await viewer.wakeup.wait(deadline)
@@ -195,7 +198,7 @@ class Broadcast:
             # No checkpoint here, so no output can come between the snapshot and the stream.
             size, is_blank = self.size, not self.published
             drawing = self.screen.freeze(history * viewer.history_bytes)
-            viewer.restart(with_history=history)
+            backlog = viewer.restart(with_history=history)
             self._first_viewer_by = -math.inf
             self._pace.notify()
             data = await _draw(drawing)
@@ -203,7 +206,7 @@ class Broadcast:
         viewer.sent += len(data)
         viewer.note_progress()
         self._pace.notify()
-        return Snapshot(size, history, is_blank, data)
+        return Snapshot(size, history, is_blank, data, backlog)
 
 
 async def _draw(drawing: Drawing) -> bytes:

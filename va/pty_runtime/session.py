@@ -182,8 +182,9 @@ class Session:
         elif not any(other.size for other in self._by_recency if other is not viewer):
             self._apply_size()
         # A plain viewer cannot say its size before its snapshot, and is not told the grid.
-        if first and not viewer.acknowledges and viewer.sent and self.output.size != drawn_for:
-            viewer.redraw_when_quiet()
+        is_drawn = self.output.published and not viewer.stale
+        if first and not viewer.acknowledges and is_drawn and self.output.size != drawn_for:
+            viewer.request_redraw()
 
     def admit_input(self, viewer: Viewer, data: bytes) -> bytes:
         """What of a viewer's input should reach the child. A key press takes over the size."""

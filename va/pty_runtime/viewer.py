@@ -42,6 +42,7 @@ class Viewer:
         self.stale = True  # it is new or has lost its backlog, and gets nothing until a snapshot
         self.wants_history = True  # with that snapshot
         self.owed_history = False
+        self.owed_redraw = False  # its snapshot was for another size
         self.drawing = False  # the wait is ours, so it is no stall
         self.snapshot_at = -math.inf
         self.wakeup = Wakeup()
@@ -68,7 +69,7 @@ class Viewer:
 
     @property
     def is_up_to_date(self) -> bool:
-        return not (self._queued or self.stale or self.owed_history)
+        return not (self._queued or self.stale or self.owed_history or self.owed_redraw)
 
     @property
     def too_far_behind(self) -> bool:
@@ -114,14 +115,15 @@ class Viewer:
         self.stale = self.wants_history = True
         self.wakeup.notify()
 
-    def restart(self, *, with_history: bool) -> None:
-        """Its snapshot has just been taken."""
+    def restart(self, *, with_history: bool) -> list[Item]:
+        """Its snapshot has just been taken. Returns the backlog, which is to be sent first."""
         self.owed_history = self.wants_history and not with_history
-        self.drop_backlog()
-        self.stale, self.snapshot_at = False, trio.current_time()
+        self.stale = self.owed_redraw = False
+        self.wants_history, self.snapshot_at = True, trio.current_time()
+        return list(iter(self.take, None))
 
-    def redraw_when_quiet(self) -> None:
-        self.owed_history, self.snapshot_at = True, -math.inf
+    def request_redraw(self) -> None:
+        self.owed_redraw = True
         self.wakeup.notify()
 
     def take(self) -> Item | None:

@@ -9,7 +9,7 @@ from va.errors import VaError
 from va.pty_runtime.broadcast import Snapshot
 from va.pty_runtime.manager import SessionManager
 from va.pty_runtime.session import Session
-from va.pty_runtime.viewer import FRAME_BYTES, Viewer
+from va.pty_runtime.viewer import FRAME_BYTES, Item, Viewer
 from va.server import messages, websocket
 from va.server.asgi import Receive, Scope, Send, query
 from va.server.session_routes import find_session
@@ -58,13 +58,14 @@ class _Link:
         self._output = session.output
         self._detach = detach
         self._sending = trio.CancelScope()
+        self._streaming = trio.Event()  # set once its first snapshot is drawn
         self._paced_by_tcp = not socket.is_v2
         socket.connection.on_progress = self._note_tcp_progress
 
     async def run(self) -> None:
         fault = None
         async with trio.open_nursery() as nursery:
-            await nursery.start(self._send_until_exit, nursery.cancel_scope)
+            nursery.start_soon(self._send_until_exit, nursery.cancel_scope)
             try:
                 while (message := await self._socket.receive()) is not None:
                     await self._handle(message)
@@ -74,19 +75,17 @@ class _Link:
         if fault is not None:
             raise fault
 
-    async def _send_until_exit(
-        self, scope: trio.CancelScope, task_status: trio.TaskStatus[None]
-    ) -> None:
+    async def _send_until_exit(self, scope: trio.CancelScope) -> None:
         with self._sending:
-            await self._send_start(task_status.started)
+            await self._send_start()
             while await self._send_next():
                 pass
             await self._socket.send_json(messages.run_state(self._session))
             scope.cancel()
 
-    async def _send_start(self, let_input_in: Callable[[], None]) -> None:
+    async def _send_start(self) -> None:
         snapshot = await self._output.snapshot(self._viewer, history=True)
-        let_input_in()  # not sooner, so that all the output that it causes is live
+        self._streaming.set()
         if self._socket.is_v2 or not snapshot.is_blank:
             await self._send_snapshot(snapshot)
         if self._session.exit.value is None:
@@ -96,15 +95,21 @@ class _Link:
         if self._paced_by_tcp:
             self._output.confirm(self._viewer, self._viewer.sent)
         item = await self._output.next_for(self._viewer)
-        if isinstance(item, bytes):
-            await self._socket.send(item)
-        elif isinstance(item, Snapshot):
+        if isinstance(item, Snapshot):
             await self._send_snapshot(item)
-        elif item is not None and self._socket.is_v2:
-            await self._socket.send_json({"type": "size", **item._asdict()})
+        elif item is not None:
+            await self._send_item(item)
         return item is not None
 
+    async def _send_item(self, item: Item) -> None:
+        if isinstance(item, bytes):
+            await self._socket.send(item)
+        elif self._socket.is_v2:
+            await self._socket.send_json({"type": "size", **item._asdict()})
+
     async def _send_snapshot(self, snapshot: Snapshot) -> None:
+        for item in snapshot.backlog:
+            await self._send_item(item)
         data = snapshot.data
         if self._socket.is_v2:
             await self._socket.send_json(
@@ -152,6 +157,8 @@ class _Link:
             await self._socket.send_json({"type": "pong"})
 
     async def _type(self, data: bytes) -> None:
+        if not self._streaming.is_set():  # so that all the output that it causes is live
+            await self._streaming.wait()
         if not self._sending.cancel_called:
             data = self._session.admit_input(self._viewer, data)
         if self._session.input.offer(data):
