@@ -8,10 +8,10 @@ import pytest
 
 from tests.support.daemon import VA, va
 from tests.support.launching import Recorder, tree, write_files
-from tests.support.providers import PROVIDER_KEY, add_profile, bridge_off
+from tests.support.providers import PROVIDER_KEY, add_profile, bridge_off, list_launches
 from va.endpoint import read_auth
 from va.launch.prep import prepare
-from va.providers.keys import find_launch, list_launches
+from va.providers.keys import find_launch
 from va.registry import find_agent
 
 HERE = ("--terminal", "current")

@@ -8,11 +8,10 @@ from tests.support.daemon import VA, eventually, va
 from tests.support.full_disk import small_disk
 from tests.support.killing import killed_at_each_step
 from tests.support.launching import VA_LAUNCH, Recorder, program, tree
-from tests.support.providers import PROVIDER_KEY, add_profile, bridge_off
+from tests.support.providers import PROVIDER_KEY, add_profile, bridge_off, list_launches
 from va import launch_log
 from va.cli.main import run
 from va.files import read_json_object
-from va.providers.keys import list_launches
 
 LAUNCH = ["launch", "claude", "--terminal", "current"]
 ON_PROVIDER = [*LAUNCH, "--provider", "p"]

@@ -13,10 +13,10 @@ from tests.support.killing import killed_at_each_step
 from tests.support.launching import tree, write_files
 from tests.support.mutation import mutated
 from tests.support.programs import ROOT
-from tests.support.providers import PROVIDER_KEY, add_profile
+from tests.support.providers import PROVIDER_KEY, add_profile, list_launches
 from va.errors import VaError
 from va.launch.prep import prepare, restore_app
-from va.providers.keys import find_launch, list_launches
+from va.providers.keys import find_launch
 from va.providers.route import resolve_route
 from va.registry import find_agent
 

@@ -11,7 +11,7 @@ from tests.support.daemon import PATIENCE, VA, running_daemon
 from tests.support.full_disk import small_disk
 from tests.support.mock_providers import MockProvider, Turn
 from tests.support.programs import ROOT
-from tests.support.providers import PROVIDER_KEY, add_profile, issue_key
+from tests.support.providers import PROVIDER_KEY, add_profile, issue_key, list_launches
 from va.providers import keys, store
 
 
@@ -53,7 +53,7 @@ def test_a_kill_in_mid_write_keeps_the_profile_and_its_removal_leaves_no_key(dat
 
 def test_a_kill_in_mid_write_issues_no_key_and_a_later_launch_tidies_up(data_dir):
     killed_in_mid_write("issue_key('p', 'claude')")
-    assert keys.list_launches() == []
+    assert list_launches() == []
     [leftover] = (data_dir / "bridge-keys").iterdir()
     os.utime(leftover, (0, 0))
     key, _ = issue_key("p", "claude")

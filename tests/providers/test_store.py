@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support.providers import issue_key
+from tests.support.providers import issue_key, list_launches
 from va.errors import Conflict, NotFound, VaError
 from va.providers import keys, store
 
@@ -47,7 +47,7 @@ def test_a_key_is_stored_as_a_hash_until_revoked(data_dir):
     assert keys.find_launch(key) == launch
     assert keys.find_launch(key + "x") is None
     assert not any(key in f"{path}{path.read_text()}" for path in data_dir.rglob("*.json"))
-    assert keys.list_launches() == [other, launch]
+    assert list_launches() == [other, launch]
     assert keys.revoke_launch(launch.launch_id[:8]) == launch
     assert (keys.find_launch(key), keys.find_launch(other_key)) == (None, other)
     with pytest.raises(VaError):
@@ -59,5 +59,5 @@ def test_removing_a_profile_revokes_its_keys_alone():
     issue_key("local", "claude")
     _, other = issue_key("other", "claude")
     store.remove_profile("local")
-    assert keys.list_launches() == [other]
+    assert list_launches() == [other]
     assert store.list_profiles() == ([], [])

@@ -3,8 +3,7 @@ import shlex
 import pytest
 
 from tests.support.launching import Recorder, git, tree, write_files
-from tests.support.providers import add_profile
-from va.providers.keys import list_launches
+from tests.support.providers import add_profile, list_launches
 
 
 @pytest.mark.parametrize("provider", ["direct", "p"])

@@ -5,9 +5,9 @@ import pytest
 
 from tests.support.daemon import eventually, va
 from tests.support.launching import Recorder
-from tests.support.providers import PROVIDER_KEY, add_profile
+from tests.support.providers import PROVIDER_KEY, add_profile, list_launches
 from va.errors import Conflict, NotFound, VaError
-from va.providers.keys import find_launch, list_launches
+from va.providers.keys import find_launch
 from va.providers.store import load_profile
 
 RAW = {

@@ -2,7 +2,7 @@
 
 import uuid
 
-from va.providers.keys import new_key, record_key
+from va.providers.keys import list_uses, new_key, record_key
 from va.providers.store import save_profile
 
 PROVIDER_KEY = "sk-provider-secret"
@@ -29,3 +29,7 @@ def issue_key(profile_id, agent):
 
 def bridge_off(agent, client_type):
     return {agent: {"bridge": {client_type: {"enabled": False}}}}
+
+
+def list_launches():
+    return [launch for launch, _ in list_uses()]

@@ -4,7 +4,7 @@ profile   the schema of `profiles/<id>.json`
 catalog   the providers that va knows by name
 store     `load_profile`, `list_profiles`, `save_profile`, `remove_profile`
 editing   a profile without its secrets, and saving one that was edited in that form
-keys      bridge keys: `record_key`, `find_launch`, `list_launches`, `revoke_launch`
+keys      bridge keys: `record_key`, `find_launch`, `list_uses`, `revoke_launch`
 route     `resolve_route`: the URL, headers, models and capabilities for one call
 
 To serve `/va/local-api/{profile}/{scope}/{target}/...`:

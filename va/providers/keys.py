@@ -62,13 +62,8 @@ def note_use(path: Path) -> None:
         os.utime(path)
 
 
-def list_launches() -> list[Launch]:
-    """The launches whose keys are valid, newest first."""
-    return [launch for launch, _ in list_uses()]
-
-
 def list_uses() -> list[tuple[Launch, float]]:
-    """`list_launches`, each with the time of its last call, or else of its start."""
+    """The launches with valid keys, newest first, and when each last called, or else started."""
     uses = []
     for path, launch in _stored().items():
         with contextlib.suppress(FileNotFoundError):

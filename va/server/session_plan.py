@@ -18,6 +18,7 @@ from va.files import private_directory
 from va.launch.conversations.listing import origin_of
 from va.launch.prep import Prep, prepare
 from va.launch_preferences import preferred_args, preferred_provider
+from va.launch_profile import Text
 from va.paths import existing_directory
 from va.pty_runtime import tmux
 from va.pty_runtime.environment import child_environment, login_shell
@@ -28,7 +29,6 @@ from va.registry import Agent, find_agent
 from va.schema import Schema
 from va.server.messages import Cols, Rows
 from va.settings import Settings
-from va.text import for_system
 from va.wire import DEFAULT_SIZE, DIRECT, SHELL_TOOL, Size
 from va.workspaces import builtin_workspace, default_workspace
 
@@ -47,7 +47,6 @@ def _variable_name(name: str) -> str:
     return name
 
 
-Text = Annotated[str, AfterValidator(for_system)]
 SessionName = Annotated[str, AfterValidator(_session_name)]
 
 
