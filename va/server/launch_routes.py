@@ -13,13 +13,14 @@ from quart import Blueprint, Response, jsonify
 from va.errors import VaError
 from va.files import parse_json, private_directory
 from va.launch_preferences import preferred_provider, preferred_terminal
+from va.launch_profile import Text
 from va.paths import DATA_DIR_VARIABLE, data_dir
 from va.providers.store import load_profile
 from va.registry import all_agents, find_agent
 from va.schema import Schema
 from va.server.rest import request_body
 from va.server.services import Services
-from va.server.session_plan import SessionRequest, Text, plan_session
+from va.server.session_plan import SessionRequest, plan_session
 from va.settings import Settings
 from va.workspaces import builtin_workspace
 from va_launch_bin.redaction import Redactor

@@ -10,10 +10,10 @@ from pydantic import Field
 from quart import Blueprint
 
 from va import workspaces
+from va.launch_profile import Text
 from va.schema import Schema
 from va.server.rest import request_body
 from va.server.services import Services
-from va.server.session_plan import Text
 
 
 class _ByPath(Schema):
