@@ -25,7 +25,6 @@ from va.bridge.model import (
     in_system_tags,
     joined_text,
     notice,
-    only,
 )
 from va.bridge.tools import Toolbox, digest
 from va.providers.models import Model
@@ -63,8 +62,9 @@ def pair_calls(request: Request, toolbox: Toolbox, id_pattern: str) -> None:
         said: list[Part] = []
         results: list[Part] = []
         if message.role == "assistant":
-            for call in only(ToolCall, message.parts):
-                unanswered.pop(call.id, None)  # some providers number calls anew each turn
+            for part in message.parts:
+                if isinstance(part, ToolCall):
+                    unanswered.pop(part.id, None)  # some providers number calls anew each turn
         for part in message.parts:
             if isinstance(part, ToolResult):
                 if waiting := unanswered[part.call_id]:
@@ -93,7 +93,10 @@ def pair_calls(request: Request, toolbox: Toolbox, id_pattern: str) -> None:
     if len(turns) > 1 and not turns[-1].parts:
         turns.pop()
     for turn in turns:
-        if not [part for part in turn.parts if not isinstance(part, Text) or part.text.strip()]:
+        for part in turn.parts:
+            if not isinstance(part, Text) or part.text.strip():
+                break
+        else:
             turn.parts = [Text("Continue.")]
     request.messages = turns
 

@@ -1,6 +1,7 @@
 """From a client's request body to the provider's, with a plan for the reply."""
 
 import contextlib
+import itertools
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -117,7 +118,8 @@ def _translate(job: Job, plan: Plan, request: Request) -> Json:
     for message in request.messages:
         if message.role == "assistant":
             message.parts = with_reasoning_restored(message.parts, job.memos, plan.issuer)
-            plan.call_ids.update([call.id for call in only(ToolCall, message.parts)])
+    parts = itertools.chain.from_iterable([message.parts for message in request.messages])
+    plan.call_ids.update([call.id for call in only(ToolCall, parts)])
     plan.toolbox = Toolbox(request.tools)
     plan.toolbox.offer(request)
     history.pair_calls(request, plan.toolbox, dialect.call_id_pattern)

@@ -149,10 +149,12 @@ def _encode_user(parts: list[Part]) -> list[Json]:
     content: list[Text | Media] = []
     for part in parts:
         if isinstance(part, ToolResult):
-            media = only(Media, part.content)  # a tool message holds only text
-            text = part.text or ("[The result is attached below.]" if media else "")
+            text = part.text
+            for item in part.content:
+                if isinstance(item, Media):  # a tool message holds only text
+                    content.append(item)
+                    text = text or "[The result is attached below.]"
             messages.append({"role": "tool", "tool_call_id": part.call_id, "content": text})
-            content += media
         elif isinstance(part, Text | Media):
             content.append(part)
     if not content:
