@@ -12,6 +12,7 @@ import trio_websocket
 
 from va.endpoint import Endpoint
 from va.errors import VaError
+from va.websocket_client import connect_websocket_url
 from va.wire import ACK_BYTES, ACK_SECONDS, MAX_MESSAGE_BYTES, SUBPROTOCOL
 
 _READ_BYTES = 256 * 1024
@@ -101,7 +102,7 @@ async def open_viewer(
     async with trio.open_nursery() as nursery:
         try:
             with trio.fail_after(_CONNECT_SECONDS):
-                socket = await trio_websocket.connect_websocket_url(
+                socket = await connect_websocket_url(
                     nursery,
                     f"ws{endpoint.base_url.removeprefix('http')}/ws?{query}",
                     subprotocols=[SUBPROTOCOL],

@@ -14,6 +14,7 @@ from va.server.disconnect import until_disconnect
 from va.server.listener import Connection
 from va.server.preview_headers import for_browser, for_server, with_headers
 from va.server.websocket import WebSocket
+from va.websocket_client import wrap_client_stream
 
 _HANDSHAKE_SECONDS = 30
 _MAX_MESSAGE_BYTES = 16 << 20
@@ -113,7 +114,7 @@ async def _forward_socket(
     try:
         async with stream, trio.open_nursery() as nursery:
             with trio.fail_after(_HANDSHAKE_SECONDS):
-                upstream = await trio_websocket.wrap_client_stream(
+                upstream = await wrap_client_stream(
                     nursery,
                     stream,
                     server.host,
