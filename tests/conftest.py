@@ -7,7 +7,7 @@ import pytest
 from tests.support.daemon import running_daemon
 from tests.support.xterm import headless_xterm
 
-KEPT_VARIABLES = ("CI", "PATH", "SYSTEMROOT", "TMPDIR")
+KEPT_VARIABLES = ("PATH", "SYSTEMROOT", "TMPDIR")
 
 
 @pytest.fixture(autouse=True)

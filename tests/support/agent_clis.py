@@ -19,7 +19,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.programs import PROGRAMS, ROOT, missing
+from tests.support.programs import CI, PROGRAMS, ROOT, missing
 
 AGENTS = PROGRAMS / "agents"
 ALWAYS_INSTALLED = ("claude", "codex")
@@ -91,7 +91,7 @@ def _namespace_command():
 
 def _run_inside(test_id, tmp_path):
     env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
-    env |= {_INSIDE: "1", "VA_TEST_PROGRAMS": str(PROGRAMS)}
+    env |= {_INSIDE: "1", "CI": CI, "VA_TEST_PROGRAMS": str(PROGRAMS)}
     options = ["-q", "-p", "no:cacheprovider", "-p", "no:xdist", f"--basetemp={tmp_path / 'in'}"]
     result = subprocess.run(
         [*_namespace_command(), sys.executable, "-m", "pytest", *options, test_id],

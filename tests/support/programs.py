@@ -9,11 +9,12 @@ import pytest
 ROOT = Path(__file__).parents[2]
 # Where .ci/install puts the programs that do not come from the system's packages.
 PROGRAMS = Path(os.environ.get("VA_TEST_PROGRAMS") or ROOT / ".programs")
+CI = os.environ.get("CI", "")  # the programs under test do not get it, since some act on it
 
 
 def missing(reason):
     """Skip the test for a user; fail it in CI, which must install everything."""
-    if os.environ.get("CI"):
+    if CI:
         pytest.fail(reason)
     pytest.skip(reason)
 
