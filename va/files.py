@@ -94,6 +94,13 @@ def write_atomic(path: Path, data: bytes, mode: int | None = None) -> None:
     remove_abandoned(target.parent, TEMPORARY_FILES, _ABANDONED_SECONDS)
 
 
+def remove_file(path: Path) -> None:
+    try:
+        path.unlink(missing_ok=True)
+    except OSError as error:
+        raise VaError(f"cannot remove {path}: {error.strerror}") from None
+
+
 def remove_abandoned(directory: Path, pattern: str, seconds: float) -> None:
     """Delete what a killed process left: the files that match `pattern`, once `seconds` old."""
     with contextlib.suppress(OSError):

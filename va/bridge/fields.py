@@ -22,8 +22,6 @@ def _finite(text: str) -> float:
     return number
 
 
-# Made once: `json.loads` with options would build a decoder for each stream event.
-_decode = json.JSONDecoder(parse_float=_finite, parse_constant=_finite).decode
 # ASCII, since some clients end a line of a stream at U+2028.
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _encode_text = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
@@ -57,9 +55,7 @@ def parse(data: bytes | str) -> Any:
 
 def _parse_slowly(data: bytes | str) -> Any:
     try:
-        if not isinstance(data, str):
-            data = data.decode(json.detect_encoding(data), "surrogatepass")
-        return _decode(data)
+        return json.loads(data, parse_float=_finite, parse_constant=_finite)
     except RecursionError:
         raise Malformed("it is nested too deeply") from None
     except ValueError as error:

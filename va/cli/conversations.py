@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from va.cli.addressing import is_running
 from va.cli.invocation import Invocation, table
 from va.errors import VaError
 from va.paths import user_path
@@ -75,7 +76,7 @@ def _row(entry: dict[str, Any]) -> tuple[object, ...]:
 def _running_sessions(invocation: Invocation) -> list[str]:
     with contextlib.suppress(VaError):
         sessions = invocation.endpoint.request("GET", "/sessions", timeout=2)
-        return [each["session_id"] for each in sessions if each["status"]["type"] == "running"]
+        return [each["session_id"] for each in sessions if is_running(each)]
     return []
 
 

@@ -55,19 +55,19 @@ def launch(invocation: Invocation, fields: dict[str, Any]) -> int:
         saved = _through_va(typed, agent, provider) if prep else base
         _check_free(flags["save"], saved, force="force" in flags)
     if "dry_run" in flags:
-        return _run(plan, invocation)
-    _check(plan)
+        return _run(plan, settings, invocation)
+    _check(plan, settings)
     if "save" in flags:
         print(f"Saved {save_profile(flags['save'], saved)}", file=sys.stderr)
     if prep is None:
         restore_app(agent)
-        return _run(plan, invocation)
+        return _run(plan, settings, invocation)
     if prep.wiring.bridged:
         prep = render(_start_daemon(invocation))
     prep.commit(outlives_daemon=True)
     code = 2
     try:
-        code = _run(prep.launch_profile(base).to_json(), invocation)
+        code = _run(prep.launch_profile(base).to_json(), settings, invocation)
     finally:
         if code:  # no agent is left running
             prep.release()
@@ -79,33 +79,35 @@ def restore_app_of_saved(name: str | None, path: str) -> None:
     """A saved profile for a desktop app is a direct launch."""
     profile = load_profile(user_path(path) if name is None else find_profile(name))
     if (agent := find_agent(profile.agent)).desktop_app:
-        _check(profile.to_json())
+        _check(profile.to_json(), load_settings())
         restore_app(agent)
 
 
-def _check(profile: dict[str, Any]) -> None:
+def _check(profile: dict[str, Any], settings: Settings) -> None:
     """Raise what the launcher would refuse `profile` for. Another may have rules of its own."""
     if launcher.is_overridden():
         launcher.check(profile)
     else:
-        _plan(profile)
+        _plan(profile, settings)
 
 
-def _run(profile: dict[str, Any], invocation: Invocation) -> int:
+def _run(profile: dict[str, Any], settings: Settings, invocation: Invocation) -> int:
     """va-launch's code runs in this process: pydantic loads once, and no profile holds the key."""
     if launcher.is_overridden():
         return launcher.run(profile, launcher.output_flags(invocation))
     if "dry_run" in invocation.args:
-        report_dry_run(_plan(profile), as_json=invocation.json)
+        report_dry_run(_plan(profile, settings), as_json=invocation.json)
         return 0
     from va_launch_bin.launch import launch
 
-    return launch(_plan(profile), load_settings(), as_json=invocation.json, run=launcher.wait_for)
+    return launch(
+        _plan(profile, settings), settings, as_json=invocation.json, run=launcher.wait_for
+    )
 
 
-def _plan(profile: dict[str, Any]) -> Plan:
+def _plan(profile: dict[str, Any], settings: Settings) -> Plan:
     parsed = LaunchProfile.parse(profile, "the launch profile")
-    return make_plan(parsed, None, load_settings(), this_system())
+    return make_plan(parsed, None, settings, this_system())
 
 
 def _likely_port(settings: Settings) -> int:

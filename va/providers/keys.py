@@ -13,7 +13,7 @@ from pathlib import Path
 
 from va import launch_log
 from va.errors import NotFound, VaError
-from va.files import read_json_object, write_json
+from va.files import read_json_object, remove_file, write_json
 from va.paths import data_dir
 from va.schema import Schema
 
@@ -95,13 +95,6 @@ def revoke_all(chosen: Callable[[Launch], bool]) -> list[Launch]:
 
 def revoke_key(key: str) -> None:
     remove_file(key_file(key))
-
-
-def remove_file(path: Path) -> None:
-    try:
-        path.unlink(missing_ok=True)
-    except OSError as error:
-        raise VaError(f"cannot remove {path}: {error.strerror}") from None
 
 
 def _remove_spent() -> None:

@@ -5,9 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from va.errors import Conflict, NotFound, VaError
-from va.files import TEMPORARY_FILES, locked, read_json_object, remove_abandoned, write_json
+from va.files import (
+    TEMPORARY_FILES,
+    locked,
+    read_json_object,
+    remove_abandoned,
+    remove_file,
+    write_json,
+)
 from va.paths import data_dir
-from va.providers.keys import remove_file, revoke_all
+from va.providers.keys import revoke_all
 from va.providers.profile import Profile, is_profile_id
 from va.providers.route import check_servable
 

@@ -15,9 +15,9 @@ from va.server.listener import Connection
 from va.server.preview_headers import for_browser, for_server, with_headers
 from va.server.websocket import WebSocket
 from va.websocket_client import wrap_client_stream
+from va.wire import MAX_MESSAGE_BYTES
 
 _HANDSHAKE_SECONDS = 30
-_MAX_MESSAGE_BYTES = 16 << 20
 _UNSENDABLE_CLOSE_CODES = {1005: 1000, 1006: 1011}
 
 # A connection for each request: on loopback it is cheap, and dev servers restart all the time.
@@ -121,7 +121,7 @@ async def _forward_socket(
                     _target(scope).decode("latin-1"),
                     subprotocols=scope["subprotocols"],
                     extra_headers=for_server(scope, server, origin),
-                    max_message_size=_MAX_MESSAGE_BYTES,
+                    max_message_size=MAX_MESSAGE_BYTES,
                     receive_buffer_size=None,
                 )
             browser = WebSocket(scope, receive, send)

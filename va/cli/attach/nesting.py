@@ -3,6 +3,7 @@
 import os
 import subprocess
 
+from va.cli.addressing import is_running
 from va.endpoint import Endpoint
 from va.wire import SESSION_VARIABLE
 
@@ -14,7 +15,7 @@ def enclosing_session(endpoint: Endpoint, attaching_to: str) -> str | None:
         showing = [
             session["session_id"]
             for session in listed
-            if session.get("tmux_session") == name and session["status"]["type"] == "running"
+            if session.get("tmux_session") == name and is_running(session)
         ]
         if showing:
             return attaching_to if attaching_to in showing else str(showing[-1])

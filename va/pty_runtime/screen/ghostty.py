@@ -133,9 +133,8 @@ class Terminal:
         # A glance from a phone must not cost the desk its history.
         self._set("SCROLLBACK_MAX_LINES", "size_t", _REWRAP_FACTOR * usual)
         wraps = self.mode(7)
-        self._set(
-            "MODE", "GhosttyTerminalModeConfig", (7, True)
-        )  # else lines are cut, not rewrapped
+        # With wrapping off, lines would be cut and not rewrapped.
+        self._set("MODE", "GhosttyTerminalModeConfig", (7, True))
         check(lib.ghostty_terminal_resize(self._handle, *size, *_CELL_PIXELS), "resize")
         self._set("MODE", "GhosttyTerminalModeConfig", (7, wraps))
         unseen = self.most_history_rows if self.on_alternate_screen else 0
