@@ -5,12 +5,11 @@ from typing import Any
 from quart import Blueprint
 from trio.to_thread import run_sync
 
-from va.files import parse_json
 from va.launch.listing import summarize
 from va.providers import store
 from va.providers.catalog import all_providers
 from va.providers.editing import public_view, update_profile
-from va.server.rest import request_bytes
+from va.server.rest import request_json
 from va.server.services import Services
 
 _BODY = "the request body"
@@ -33,7 +32,7 @@ def blueprint(services: Services) -> Blueprint:
 
     @routes.post("/model-profiles")
     async def create() -> dict[str, Any]:
-        raw = parse_json(await request_bytes(), _BODY)
+        raw = await request_json()
         return public_view(await run_sync(store.save_profile, raw, _BODY))
 
     @routes.get("/model-profiles/<profile_id>")
@@ -42,7 +41,7 @@ def blueprint(services: Services) -> Blueprint:
 
     @routes.put("/model-profiles/<profile_id>")
     async def update(profile_id: str) -> dict[str, Any]:
-        raw = parse_json(await request_bytes(), _BODY)
+        raw = await request_json()
         return public_view(await run_sync(update_profile, profile_id, raw, _BODY))
 
     @routes.delete("/model-profiles/<profile_id>")
