@@ -1,6 +1,7 @@
 """The `va` command: picks the module that owns a command, runs it and reports its errors."""
 
 import argparse
+import gc
 import importlib
 import io
 import os
@@ -90,3 +91,5 @@ def main() -> NoReturn:
     except OSError as error:  # such as output that goes to a full disk
         print(f"va: {error}", file=sys.stderr)
         os._exit(2)
+    finally:
+        gc.freeze()  # or Python searches every loaded module for garbage as it exits

@@ -1,15 +1,13 @@
-"""Calling the daemon over HTTP. Standard library only, so short commands start fast."""
+"""Calling the daemon over HTTP. Every short command loads this, so it imports little."""
 
-import contextlib
 import functools
-import http.client
 import json
-import socket
 import time
 from collections.abc import Callable, Mapping
 from typing import NamedTuple, TypeVar, cast
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlsplit
 
+from va.client.exchange import Cancellation, RawReply, connect, exchange
 from va.core.errors import Conflict, DaemonDown, NotFound, VaError
 from va.core.files import parse_json
 from va.protocol.login import HEADER as LOGIN_HEADER
@@ -41,33 +39,6 @@ def through_restarts(attempt: Callable[[], T]) -> T:
             if tries >= MOST_TRIES:
                 raise
         time.sleep(tries * RETRY_SECONDS)
-
-
-class RawReply(NamedTuple):
-    """An HTTP response, whatever its status."""
-
-    status: int
-    content_type: str
-    body: bytes
-
-
-class Cancellation:
-    """Lets another thread end a call. The daemon drops the work when the connection closes."""
-
-    def __init__(self) -> None:
-        self._cancelled = False
-        self._socket: socket.socket | None = None
-
-    def cancel(self) -> None:
-        self._cancelled = True
-        if self._socket:
-            with contextlib.suppress(OSError):  # the call has just ended
-                self._socket.shutdown(socket.SHUT_RDWR)
-
-    def watch(self, connection: socket.socket) -> None:
-        self._socket = connection
-        if self._cancelled:
-            raise VaError("cancelled")
 
 
 class Endpoint(NamedTuple):
@@ -117,29 +88,23 @@ class Endpoint(NamedTuple):
     ) -> RawReply:
         """One exchange with any path under `/va`. It fails only if no response comes."""
         url = urlsplit(self.base_url)
-        connect = {"http": http.client.HTTPConnection, "https": http.client.HTTPSConnection}
-        connection = connect[url.scheme](url.netloc, timeout=timeout)
         if self.token:
             headers = {**headers, "Authorization": f"Bearer {self.token}"}
         try:
-            connection.connect()
-            if cancellation:
-                cancellation.watch(connection.sock)
-            connection.request(method, quote(url.path, safe="/%:@+,;=") + path, body, headers)
-            response = connection.getresponse()
-            return RawReply(response.status, response.headers.get_content_type(), response.read())
+            with connect(url, timeout) as connection:
+                if cancellation:
+                    cancellation.watch(connection)
+                return exchange(connection, method, url, path, headers, body or b"")
         except ConnectionRefusedError:
             raise DaemonDown(f"no daemon at {self.base_url}; start one with `va open`") from None
         except TimeoutError:
             raise NoAnswer(
                 f"the daemon at {self.base_url} does not answer; if it is stuck, `va stop` ends it"
             ) from None
-        except (ConnectionError, http.client.IncompleteRead) as error:
+        except ConnectionError as error:
             raise Dropped(f"no answer from {self.base_url}: {error}") from None
-        except (OSError, UnicodeError, http.client.HTTPException) as error:
+        except (OSError, ValueError) as error:
             raise VaError(f"no answer from {self.base_url}: {error}") from None
-        finally:
-            connection.close()
 
     def _refusal(self, reply: RawReply) -> VaError:
         if reply.status == 401:

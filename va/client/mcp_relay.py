@@ -9,7 +9,8 @@ import threading
 from typing import Any, BinaryIO
 
 from va.client.discovery import NOT_RUNNING, mcp_endpoint
-from va.client.endpoint import JSON_HEADERS, Cancellation, Dropped, through_restarts
+from va.client.endpoint import JSON_HEADERS, Dropped, through_restarts
+from va.client.exchange import Cancellation
 from va.core.errors import DaemonDown, VaError
 from va.core.files import parse_json
 from va.protocol.caller import HEADER, MAX_MESSAGE_BYTES, TOO_LARGE, Caller

@@ -5,7 +5,8 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from va.client.endpoint import JSON_HEADERS, Cancellation, Endpoint, NoAnswer, RawReply
+from va.client.endpoint import JSON_HEADERS, Endpoint, NoAnswer
+from va.client.exchange import Cancellation, RawReply
 from va.core.errors import VaError
 from va.protocol.models import ProbeResult
 from va.protocol.providers import NO_FALLBACK_HEADER, WHOLE_WINDOW_HEADER

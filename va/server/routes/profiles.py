@@ -8,7 +8,8 @@ from quart import Blueprint, request
 from trio.to_thread import run_sync
 
 from va.agents.listing import summarize_all
-from va.client.endpoint import Cancellation, Endpoint
+from va.client.endpoint import Endpoint
+from va.client.exchange import Cancellation
 from va.client.profile_probe import probe
 from va.core.settings import Proxy
 from va.daemon.lazy import Lazy
