@@ -72,7 +72,7 @@ def test_the_port_is_held_from_a_stop_until_the_agent_ends(agent, daemon, data_d
     assert not gaps and not is_free(daemon.port)
     agent.stdin.close()
     eventually(lambda: is_free(daemon.port))
-    assert not list(data_dir.glob("*.sock"))
+    eventually(lambda: not list(data_dir.glob("*.sock")))
 
 
 def test_the_port_is_held_after_the_keeper_is_killed(agent, daemon, data_dir):
