@@ -79,6 +79,16 @@ async def test_the_screen_comes_back_exact_with_what_was_printed_meanwhile(
     assert "^" not in daemon.text(session)  # neither press reached the child
 
 
+def test_n_goes_to_the_next_session_while_a_preview_shows(daemon):
+    daemon.sh("echo first-screen; cat", name="first")
+    asking = daemon.sh(r"printf '\033]9;Deploy?\007'; cat", name="asking")
+    with user_terminal() as user:
+        user.run()
+        see(user, "first-screen", "Deploy?")
+        user.type(b"n")
+        while_reading(user, lambda: daemon.session(asking)["viewers"] == 1)
+
+
 def test_a_day_with_the_switcher(daemon, home):
     def names():
         return [each["name"] for each in daemon.api("GET", "/sessions")]

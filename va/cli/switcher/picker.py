@@ -69,8 +69,10 @@ class Picker:
             if session := self.selected:
                 with contextlib.suppress(VaError):  # the list tells of a session that has gone
                     await self._fetch_screen(session["session_id"])
+            # Not `wait_for`: in Python 3.11 it swallows a cancellation that comes with the event.
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._moved.wait(), _PREVIEW_SECONDS)
+                async with asyncio.timeout(_PREVIEW_SECONDS):
+                    await self._moved.wait()
 
     async def _fetch_screen(self, session_id: str) -> None:
         path = f"/sessions/{session_id}/text?styled=1"
