@@ -7,9 +7,19 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from typing_extensions import is_typeddict
 
-from va.protocol import frames, models, providers
+from va.protocol import (
+    conversations,
+    frames,
+    launch,
+    models,
+    previews,
+    providers,
+    restore,
+    worktrees,
+)
 
 TARGET = Path(__file__).parents[1] / "resources/web/src/daemon/protocol.ts"
+_MODULES = (models, restore, conversations, launch, previews, worktrees, providers, frames)
 _HEAD = "// Generated from va/protocol/ by scripts/page_types.py. Do not edit.\n"
 _PLAIN = {str: "string", int: "number", float: "number", bool: "boolean"}
 _PLAIN |= {NoneType: "null", Any: "unknown"}
@@ -34,7 +44,8 @@ def typescript(hint):
 
 def declarations():
     """An interface for each TypedDict, and a type for each public union or literal."""
-    for name, value in (vars(models) | vars(providers) | vars(frames)).items():
+    defined = {name: value for module in _MODULES for name, value in vars(module).items()}
+    for name, value in defined.items():
         if is_typeddict(value):
             fields = "".join(
                 f"  {key}{'?' * (key in value.__optional_keys__)}: {typescript(hint)};\n"

@@ -15,7 +15,7 @@ from va.agents.parts import Span
 from va.conversations import catalog
 from va.conversations.listing import Query, list_conversations
 from va.conversations.reading import read_page
-from va.protocol.models import ConversationPage
+from va.protocol.conversations import ConversationPage
 
 TEXT = [{"type": "text", "text": "some words"}]
 CALL = {"id": "c", "name": "run", "input": {"a": 1}, "args": {"a": 1}, "arguments": {"a": 1}}

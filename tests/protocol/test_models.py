@@ -5,7 +5,7 @@ import sys
 
 from va.bridge.call_log import CallLog, CallRecord
 from va.bridge.translate.model import Usage
-from va.protocol import models
+from va.protocol import providers, restore
 from va.providers.catalog import all_providers
 from va.sessions.saved import SavedSession
 
@@ -15,14 +15,14 @@ def test_replies_that_are_dumped_from_other_classes_have_the_declared_fields():
     log.add(CallRecord("anthropic", "generate", tokens=Usage()))
     [call] = log.recent(1)
     for kind, reply in (
-        (models.ProviderInfo, provider),
-        (models.ProviderEndpointInfo, provider["endpoints"][0]),
-        (models.BridgeCallInfo, call),
-        (models.TokenCounts, call["tokens"]),
+        (providers.ProviderInfo, provider),
+        (providers.ProviderEndpointInfo, provider["endpoints"][0]),
+        (providers.BridgeCallInfo, call),
+        (providers.TokenCounts, call["tokens"]),
     ):
         assert set(reply) == kind.__required_keys__
     # This reply picks its fields from the saved session, which has some more for va's own use.
-    picked = models.UnstartedSession.__required_keys__
+    picked = restore.UnstartedSession.__required_keys__
     assert picked - SavedSession.model_fields.keys() == {"why_unstarted"}
 
 

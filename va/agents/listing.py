@@ -3,7 +3,7 @@
 from va.agents.wiring import wire
 from va.core.errors import VaError
 from va.core.registry import all_agents
-from va.protocol.models import LaunchTarget, ProfileSummary
+from va.protocol.providers import LaunchTarget, ProfileSummary
 from va.providers.profile import Profile
 from va.providers.store import list_profiles
 

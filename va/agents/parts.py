@@ -8,7 +8,7 @@ from typing import NamedTuple
 from va.agents.conversation import Conversation
 from va.agents.store import as_time, at, objects, texts, typed_prompt, yielding_gil
 from va.agents.transcript import MAX_RECORD_BYTES, Record, parse_record
-from va.protocol.models import ConversationPart, PartKind
+from va.protocol.conversations import ConversationPart, PartKind
 
 _LONGEST_TOOL_TEXT = 16_000
 

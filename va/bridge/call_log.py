@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Literal, cast
 
 from va.bridge.translate.model import Usage
-from va.protocol.models import BridgeCallInfo
+from va.protocol.providers import BridgeCallInfo
 
 MAX_CALLS = 1000
 

@@ -9,7 +9,8 @@ from va.channels.line import Line
 from va.channels.record import Action, ChannelRecord, Subject
 from va.core.errors import VaError
 from va.protocol.attention import News, headline, name_of, occasion, place_words, reason_of
-from va.protocol.models import ConversationPart, SessionInfo
+from va.protocol.conversations import ConversationPart
+from va.protocol.models import SessionInfo
 from va.protocol.naming import SHORT_ID
 from va.pty_runtime.manager import SessionManager
 from va.pty_runtime.session import Session

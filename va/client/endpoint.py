@@ -57,7 +57,7 @@ class Endpoint(NamedTuple):
         *,
         timeout: float | None = 30,
     ) -> T:
-        """`request`, for a route that answers with `reply`, a type from `va.protocol.models`."""
+        """`request`, for a route that answers with `reply`, a type from `va.protocol`."""
         return cast(T, self.request(method, path, body, timeout=timeout))
 
     def request(

@@ -8,8 +8,7 @@ from typing import Any
 from va.client.endpoint import JSON_HEADERS, Endpoint, NoAnswer
 from va.client.exchange import Cancellation, RawReply
 from va.core.errors import VaError
-from va.protocol.models import ProbeResult
-from va.protocol.providers import NO_FALLBACK_HEADER, WHOLE_WINDOW_HEADER
+from va.protocol.providers import NO_FALLBACK_HEADER, WHOLE_WINDOW_HEADER, ProbeResult
 
 _TIMEOUT = 120  # a local server may first have to load the model
 _PROMPT = {"role": "user", "content": "Reply with the one word: ok"}

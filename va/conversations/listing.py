@@ -17,7 +17,7 @@ from va.core.errors import VaError
 from va.core.paths import user_path
 from va.core.registry import find_agent
 from va.core.schema import Schema, Text
-from va.protocol.models import ConversationInfo
+from va.protocol.conversations import ConversationInfo
 
 MOST_LISTED = 100
 

@@ -8,7 +8,7 @@ from va.agents.conversation import Conversation
 from va.agents.parts import Span, Stretch
 from va.core.errors import VaError
 from va.core.registry import find_agent
-from va.protocol.models import ConversationPage, ConversationPart
+from va.protocol.conversations import ConversationPage, ConversationPart
 
 _MOST_STRETCHES = 100  # of one turn
 

@@ -1,4 +1,4 @@
-"""The replies about one provider profile, its fallbacks, and what the bridge's calls have cost."""
+"""The replies about provider profiles, and about the bridge's calls and their cost."""
 
 from typing import Literal, NotRequired, TypedDict
 
@@ -167,3 +167,89 @@ class UsageReport(TypedDict):
     kept_days: int
     rows: list[UsageRow]
     total: UsageRow
+
+
+class LaunchTarget(TypedDict):
+    """An agent that a provider profile can serve, and how."""
+
+    id: str
+    label: str
+    api_type: str
+    bridge_target_api_type: str | None
+    model: str
+
+
+class ProfileSummary(TypedDict):
+    """A provider profile. `problem` says why an agent is missing from its targets."""
+
+    id: str
+    label: str
+    provider: str
+    api_types: list[str]
+    launch_targets: list[LaunchTarget]
+    models: list[str]
+    fallbacks: list[str]
+    problem: str | None
+
+
+class RemovedProfile(TypedDict):
+    """The provider profile that was removed."""
+
+    id: str
+
+
+class ProbeResult(TypedDict):
+    """The test of one API type. `detail` is the model's answer, or what went wrong."""
+
+    api_type: str
+    ok: bool
+    seconds: float
+    detail: str
+    passed: list[str]
+
+
+class ProviderEndpointInfo(TypedDict):
+    """One region or plan of a provider. `urls` is by API type."""
+
+    ids: list[str]
+    urls: dict[str, str]
+
+
+class ProviderInfo(TypedDict):
+    """A provider in the catalog."""
+
+    id: str
+    label: str
+    needs_key: bool
+    capabilities: dict[str, bool | None]
+    endpoints: list[ProviderEndpointInfo]
+
+
+class TokenCounts(TypedDict):
+    """The tokens of one model call."""
+
+    input: int
+    cache_read: int
+    cache_write: int
+    output: int
+    reasoning: int
+
+
+class BridgeCallInfo(TypedDict):
+    """An entry of the bridge's log."""
+
+    client: str
+    action: str
+    started_at: float
+    launch_id: str | None
+    agent: str | None
+    profile: str | None
+    upstream: str | None
+    model: str | None
+    upstream_model: str | None
+    state: Literal["running", "done", "failed", "cancelled"]
+    status: int | None
+    first_byte_ms: int | None
+    total_ms: int | None
+    tokens: TokenCounts | None
+    stands_in_for: str | None

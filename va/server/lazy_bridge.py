@@ -6,8 +6,7 @@ from va.core.settings import LiveSettings
 from va.daemon.credentials import Credentials
 from va.daemon.lazy import Lazy
 from va.daemon.tasks import TaskOwner
-from va.protocol.models import BridgeCallInfo
-from va.protocol.providers import RestingProfile
+from va.protocol.providers import BridgeCallInfo, RestingProfile
 from va.pty_runtime.environment import LoginEnvironment
 from va.pty_runtime.manager import SessionManager
 from va.server.transport.asgi import Receive, Scope, Send

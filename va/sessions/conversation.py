@@ -15,7 +15,8 @@ from va.conversations import log as launch_log
 from va.conversations.reading import first_turn_since, read_page
 from va.conversations.running import begun_by, homes_of_process, shown_by_process
 from va.core.errors import Conflict
-from va.protocol.models import SHELL_TOOL, ConversationPage, ConversationPart
+from va.protocol.conversations import ConversationPage, ConversationPart
+from va.protocol.models import SHELL_TOOL
 from va.pty_runtime.session import Session
 from va.sessions.agent_state import agent_of
 from va.sessions.by_hand import hand_started

@@ -15,7 +15,7 @@ from trio_util import move_on_when
 from va.core.errors import Conflict, LimitReached, VaError
 from va.core.registry import find_agent
 from va.daemon.tasks import TaskOwner
-from va.protocol.models import ConversationPart, PromptOutcome, PromptReply
+from va.protocol.conversations import ConversationPart, PromptOutcome, PromptReply
 from va.pty_runtime.manager import SessionManager
 from va.pty_runtime.session import Session
 from va.sessions.agent_state import agent_of

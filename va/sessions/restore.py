@@ -12,14 +12,9 @@ from va.conversations.writers import OpenInSession
 from va.core.errors import Conflict, NotFound, VaError
 from va.core.schema import Schema
 from va.daemon.bookkeeping import run_logged_in_thread
-from va.protocol.models import (
-    SHELL_TOOL,
-    ClosedSession,
-    RestoredSession,
-    RestoreReply,
-    UnstartedSession,
-)
+from va.protocol.models import SHELL_TOOL
 from va.protocol.questions import Question
+from va.protocol.restore import ClosedSession, RestoredSession, RestoreReply, UnstartedSession
 from va.pty_runtime.environment import LoginEnvironment
 from va.pty_runtime.manager import SessionManager
 from va.pty_runtime.session import Session

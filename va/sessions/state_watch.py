@@ -10,7 +10,8 @@ import psutil
 import trio
 
 from va.protocol import caller
-from va.protocol.models import SHELL_TOOL, BridgeCallInfo
+from va.protocol.models import SHELL_TOOL
+from va.protocol.providers import BridgeCallInfo
 from va.pty_runtime.manager import SessionManager
 from va.pty_runtime.session import Session
 from va.sessions.agent_state import SessionAgent, agent_of

@@ -4,7 +4,7 @@ import contextlib
 from datetime import UTC, datetime
 
 from va.core.errors import VaError
-from va.protocol.models import TokenCounts
+from va.protocol.providers import TokenCounts
 from va.providers.profile import Price
 from va.providers.store import load_profile
 

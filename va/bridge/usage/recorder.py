@@ -10,7 +10,7 @@ from va.bridge.call_log import CallRecord
 from va.bridge.usage import ledger
 from va.bridge.usage.prices import cost_at, listed_cost, own_prices
 from va.daemon.bookkeeping import run_logged_in_thread
-from va.protocol.models import TokenCounts
+from va.protocol.providers import TokenCounts
 
 _BATCH_SECONDS = 1
 _MOST_WAITING = 10_000  # reached only if the disk hangs

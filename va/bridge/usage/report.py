@@ -10,8 +10,7 @@ from typing import Any, cast, get_args
 from va.bridge.usage import ledger
 from va.bridge.usage.prices import cost_at, own_prices
 from va.core.errors import VaError
-from va.protocol.models import TokenCounts
-from va.protocol.providers import UsageGrouping, UsageReport, UsageRow
+from va.protocol.providers import TokenCounts, UsageGrouping, UsageReport, UsageRow
 
 _TOKENS = list(TokenCounts.__annotations__)
 _SUMMED = ["calls", "failed", *_TOKENS, "unpriced"]

@@ -9,9 +9,8 @@ from va.cli.parsing import Commands
 from va.cli.sessions.addressing import add_session_argument, find_session
 from va.core.errors import NotFound, VaError
 from va.core.text import printable
-from va.protocol.models import BridgeCallInfo
 from va.protocol.naming import SHORT_ID
-from va.protocol.providers import SwitchedLaunch
+from va.protocol.providers import BridgeCallInfo, SwitchedLaunch
 
 _LOG_HEADER = (
     *("TIME", "LAUNCH", "AGENT", "PROFILE", "MODEL", "STATUS"),

@@ -11,7 +11,8 @@ from va.cli.invocation import Invocation, table
 from va.core.errors import VaError
 from va.core.paths import user_path
 from va.core.text import printable
-from va.protocol.models import ConversationInfo, SessionInfo
+from va.protocol.conversations import ConversationInfo
+from va.protocol.models import SessionInfo
 from va.protocol.naming import is_running
 
 

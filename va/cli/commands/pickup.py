@@ -10,7 +10,7 @@ from va.cli.sessions.addressing import label
 from va.cli.sessions.resuming import post_answering
 from va.core.errors import VaError
 from va.core.text import printable
-from va.protocol.models import PickupReply
+from va.protocol.conversations import PickupReply
 from va.protocol.questions import NOT_OPEN, add_hosted_flags, add_open_flags
 
 

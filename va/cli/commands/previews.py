@@ -8,7 +8,7 @@ from va.cli.invocation import Invocation, table
 from va.cli.parsing import Commands
 from va.core.errors import VaError
 from va.core.text import printable
-from va.protocol.models import PreviewLink, PreviewList, ShareLink
+from va.protocol.previews import PreviewLink, PreviewList, ShareLink
 
 _MOST_MINUTES = 24 * 60
 

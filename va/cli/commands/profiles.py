@@ -12,8 +12,7 @@ from va.cli.keys import add_key_flags
 from va.cli.parsing import Commands, Parser
 from va.core.errors import Conflict, VaError
 from va.core.text import printable
-from va.protocol.models import ProfileSummary
-from va.protocol.providers import OfferedModel, ProfileView, RestingProfile
+from va.protocol.providers import OfferedModel, ProfileSummary, ProfileView, RestingProfile
 
 _EFFORTS = ("none", "off", "minimal", "low", "medium", "high", "xhigh", "max")
 

@@ -9,7 +9,12 @@ from va.cli.sessions.addressing import find_session
 from va.client.endpoint import through_restarts
 from va.core.errors import Conflict, VaError
 from va.core.text import printable, printable_lines
-from va.protocol.models import MAX_PROMPT_CHARS, ConversationPage, ConversationPart, PromptReply
+from va.protocol.conversations import (
+    MAX_PROMPT_CHARS,
+    ConversationPage,
+    ConversationPart,
+    PromptReply,
+)
 
 REFUSED, BLOCKED, FAILED = 3, 4, 5
 TIMED_OUT = 124  # as timeout(1) has it

@@ -10,8 +10,8 @@ from va.cli.sessions.variables import add_env_flag, given_variables
 from va.core.errors import NotFound, VaError
 from va.core.paths import data_dir
 from va.core.text import printable
-from va.protocol.models import ClosedSession, Forgotten, RestoreReply, UnstartedSession
 from va.protocol.naming import SHORT_ID
+from va.protocol.restore import ClosedSession, Forgotten, RestoreReply, UnstartedSession
 
 
 def register(session: Commands) -> None:

@@ -13,7 +13,8 @@ from va.core.installed import running_fingerprint
 from va.core.paths import data_dir, log_path
 from va.core.text import printable
 from va.protocol.address import SERVICE_NAME, auth_path
-from va.protocol.models import AgentInfo, AgentList, Health, ServiceInfo, SessionInfo
+from va.protocol.launch import AgentInfo, AgentList
+from va.protocol.models import Health, ServiceInfo, SessionInfo
 from va.protocol.naming import is_running
 
 

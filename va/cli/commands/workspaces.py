@@ -6,7 +6,7 @@ from va.cli.invocation import Invocation, table
 from va.cli.parsing import Commands
 from va.core.paths import user_path
 from va.core.text import printable
-from va.protocol.models import WorkspaceList
+from va.protocol.launch import WorkspaceList
 
 # Each action's request, summary and report.
 _ACTIONS = {

@@ -8,7 +8,8 @@ from va.cli.parsing import Commands
 from va.cli.sessions.addressing import add_session_argument, pick_session
 from va.core.errors import NotFound, VaError
 from va.core.text import printable
-from va.protocol.models import ChangesReply, MergeReply, SessionInfo, WorktreeInfo
+from va.protocol.models import SessionInfo
+from va.protocol.worktrees import ChangesReply, MergeReply, WorktreeInfo
 
 _NONE = "No worktrees"
 _WHOSE = "a session's name or id, or the name of a worktree whose session has gone"

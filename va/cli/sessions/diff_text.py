@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 
 from va.core.text import printable
-from va.protocol.models import ChangedFile, ChangesReply
+from va.protocol.worktrees import ChangedFile, ChangesReply
 
 _BOLD, _RED, _GREEN, _CYAN = 1, 31, 32, 36
 _LINE_COLOURS = {"+": _GREEN, "-": _RED, "@": _CYAN}

@@ -13,14 +13,9 @@ from va.cli.switcher.prompts import Prompts
 from va.core.checkout import find_checkout
 from va.core.paths import user_path
 from va.core.text import printable
-from va.protocol.models import (
-    DIRECT,
-    SHELL_TOOL,
-    AgentList,
-    LaunchOptions,
-    ProfileSummary,
-    SessionInfo,
-)
+from va.protocol.launch import AgentList, LaunchOptions
+from va.protocol.models import DIRECT, SHELL_TOOL, SessionInfo
+from va.protocol.providers import ProfileSummary
 from va.protocol.terminal import DEFAULT_SIZE
 
 _START_SECONDS = 90

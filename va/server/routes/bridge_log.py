@@ -7,8 +7,13 @@ from trio.to_thread import run_sync
 from va.core.errors import VaError
 from va.core.schema import Schema
 from va.launch.switching import running_native_launches, switch_provider
-from va.protocol.models import BridgeCallInfo
-from va.protocol.providers import NativeLaunchInfo, RestingProfile, SwitchedLaunch, UsageReport
+from va.protocol.providers import (
+    BridgeCallInfo,
+    NativeLaunchInfo,
+    RestingProfile,
+    SwitchedLaunch,
+    UsageReport,
+)
 from va.providers.keys import grant_of
 from va.providers.profile import Line
 from va.server.routes.body import request_body

@@ -3,7 +3,7 @@
 from quart import Blueprint
 
 from va.core.schema import Schema
-from va.protocol.models import ClosedSession, Forgotten, RestoreReply
+from va.protocol.restore import ClosedSession, Forgotten, RestoreReply
 from va.server.routes.body import request_body
 from va.server.services import Services
 from va.sessions.restore import RestoreRequest

@@ -6,7 +6,7 @@ from quart import Blueprint, request
 from va.conversations.archive import set_archived
 from va.conversations.listing import Query, list_conversations, store_of
 from va.core.schema import Schema, Text
-from va.protocol.models import ConversationInfo, PickupReply
+from va.protocol.conversations import ConversationInfo, PickupReply
 from va.server.routes.body import request_body
 from va.server.services import Services
 from va.sessions.describe import describe_session

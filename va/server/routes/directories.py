@@ -11,7 +11,7 @@ from quart import Blueprint, request
 
 from va.core.errors import VaError
 from va.core.paths import existing_directory
-from va.protocol.models import FolderList
+from va.protocol.launch import FolderList
 
 MAX_FOLDERS = 200
 

@@ -21,7 +21,7 @@ from va.launch.preferences import agent_preferences, preferred_provider, preferr
 from va.launch.profile import LaunchProfile
 from va.launch.terminals import has_app, native_terminals, usable_terminals
 from va.protocol.address import local_url
-from va.protocol.models import LaunchOptions, LaunchSummary
+from va.protocol.launch import LaunchOptions, LaunchSummary
 from va.protocol.questions import Answers, Question
 from va.server.routes.body import request_body
 from va.server.services import Services

@@ -6,7 +6,7 @@ from quart import Blueprint
 from va.core.schema import Schema
 from va.previews.catalog import Preview
 from va.previews.dev_server import DevServer
-from va.protocol.models import PreviewInfo, PreviewLink, PreviewList, ShareLink
+from va.protocol.previews import PreviewInfo, PreviewLink, PreviewList, ShareLink
 from va.server.routes.body import request_body
 from va.server.routes.service import caller_grant
 from va.server.services import Services

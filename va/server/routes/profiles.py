@@ -14,13 +14,14 @@ from va.client.profile_probe import probe
 from va.core.settings import Proxy
 from va.daemon.lazy import Lazy
 from va.protocol.address import local_url
-from va.protocol.models import (
+from va.protocol.providers import (
+    OfferedModel,
     ProbeResult,
     ProfileSummary,
+    ProfileView,
     ProviderInfo,
     RemovedProfile,
 )
-from va.protocol.providers import OfferedModel, ProfileView
 from va.providers import store
 from va.providers.catalog import all_providers
 from va.providers.editing import public_view, update_profile

@@ -12,7 +12,7 @@ from va.conversations.listing import store_of
 from va.conversations.reading import read_page
 from va.core.errors import NotFound, VaError
 from va.core.schema import Schema
-from va.protocol.models import MAX_PROMPT_CHARS, ConversationPage, PromptReply
+from va.protocol.conversations import MAX_PROMPT_CHARS, ConversationPage, PromptReply
 from va.server.routes.body import request_body
 from va.server.routes.sessions import find_session
 from va.server.services import Services

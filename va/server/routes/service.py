@@ -15,16 +15,8 @@ from va.core.registry import all_agents, find_agent
 from va.core.settings import settings_path
 from va.launch.executables import is_installed
 from va.protocol.address import SERVICE_NAME
-from va.protocol.models import (
-    Acknowledged,
-    AgentInfo,
-    AgentList,
-    Health,
-    ServiceInfo,
-    SignedIn,
-    Stopping,
-    TicketReply,
-)
+from va.protocol.launch import AgentInfo, AgentList
+from va.protocol.models import Acknowledged, Health, ServiceInfo, SignedIn, Stopping, TicketReply
 from va.server.page import WEB_DIST
 from va.server.services import Services
 from va.server.transport.asgi import offered_token

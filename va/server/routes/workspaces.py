@@ -10,7 +10,7 @@ from quart import Blueprint
 
 from va.core import workspaces
 from va.core.schema import Schema, Text
-from va.protocol.models import WorkspaceInfo, WorkspaceList
+from va.protocol.launch import WorkspaceInfo, WorkspaceList
 from va.server.routes.body import request_body
 from va.server.services import Services
 

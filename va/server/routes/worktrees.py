@@ -4,7 +4,7 @@ from quart import Blueprint, request
 
 from va.core.errors import VaError
 from va.core.schema import Schema
-from va.protocol.models import ChangesReply, MergeReply, WorktreeInfo
+from va.protocol.worktrees import ChangesReply, MergeReply, WorktreeInfo
 from va.server.routes.body import request_body
 from va.server.routes.sessions import find_session
 from va.server.services import Services

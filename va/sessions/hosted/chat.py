@@ -8,7 +8,7 @@ from typing import Literal
 import trio
 
 from va.core.text import printable_lines
-from va.protocol.models import MAX_PROMPT_CHARS
+from va.protocol.conversations import MAX_PROMPT_CHARS
 from va.pty_runtime.wakeup import Wakeup
 
 Kind = Literal["prompt", "text", "reasoning", "tool_call", "question", "note"]

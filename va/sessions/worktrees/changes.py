@@ -10,7 +10,7 @@ from typing import IO
 
 import trio
 
-from va.protocol.models import ChangedFile
+from va.protocol.worktrees import ChangedFile
 from va.sessions.worktrees.filling import stamp
 from va.sessions.worktrees.git import Git, GitFailed, fields
 from va.sessions.worktrees.patches import LARGEST_FILE, parse_patches, summarise, untracked_file

@@ -12,8 +12,8 @@ from va.core.errors import Conflict, NotFound, VaError
 from va.core.registry import find_agent
 from va.core.settings import LiveSettings
 from va.daemon.tasks import TaskOwner
-from va.protocol.models import ChangesReply, MergeReply, WorktreeInfo
 from va.protocol.questions import TRUST
+from va.protocol.worktrees import ChangesReply, MergeReply, WorktreeInfo
 from va.pty_runtime.environment import LoginEnvironment
 from va.pty_runtime.manager import SessionManager
 from va.pty_runtime.session import Session

@@ -11,7 +11,7 @@ import trio
 
 from va.core.errors import Conflict, VaError
 from va.core.schema import Schema, Text
-from va.protocol.models import MergeOutcome, MergeReply
+from va.protocol.worktrees import MergeOutcome, MergeReply
 from va.sessions.worktrees.git import GitFailed, fields, named, paths_of
 from va.sessions.worktrees.worktree import StartingPoint, Worktree
 

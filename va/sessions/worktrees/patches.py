@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from va.protocol.models import ChangedFile, ChangeKind
+from va.protocol.worktrees import ChangedFile, ChangeKind
 
 LARGEST_FILE = 1024 * 1024
 _BINARY_PROBE = 8000  # as in git

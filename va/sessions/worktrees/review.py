@@ -6,7 +6,7 @@ from pathlib import Path
 import trio
 
 from va.core.errors import Conflict, VaError
-from va.protocol.models import ChangedFile, ChangesReply
+from va.protocol.worktrees import ChangedFile, ChangesReply
 from va.pty_runtime.session import Session
 from va.sessions.places import current_directory
 from va.sessions.worktrees.beginnings import NO_COMMIT, beginning_of

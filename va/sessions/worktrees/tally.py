@@ -8,7 +8,8 @@ from weakref import WeakKeyDictionary, WeakSet
 import trio
 
 from va.core.errors import VaError
-from va.protocol.models import ChangesReply, SessionWorktree
+from va.protocol.models import SessionWorktree
+from va.protocol.worktrees import ChangesReply
 from va.pty_runtime.manager import SessionManager
 from va.pty_runtime.session import Session
 from va.pty_runtime.wakeup import Wakeup

@@ -4,10 +4,6 @@ export type ActivityState = "working" | "waiting" | "attention" | "exited";
 
 export type AgentState = "starting" | "idle" | "working" | "blocked" | "done" | "failed";
 
-export type ChangeKind = "added" | "untracked" | "modified" | "renamed" | "deleted";
-
-export type MergeOutcome = "merged" | "nothing_new" | "uncommitted" | "conflict" | "in_the_way";
-
 export type ThemeName = "dark" | "light";
 
 export type Topic = "provider" | "workspace" | "if_open" | "options" | "trust";
@@ -182,6 +178,12 @@ export interface TmuxSessions {
   sessions: Array<string>;
 }
 
+/** Where a pasted file was saved, also as a shell would need it typed. */
+export interface Uploaded {
+  path: string;
+  quoted: string;
+}
+
 /** A session that was open when the daemon stopped, and why it waits for the user. */
 export interface UnstartedSession {
   id: string;
@@ -341,84 +343,6 @@ export interface LaunchSummary {
   warnings: Array<string>;
 }
 
-/** An agent that a provider profile can serve, and how. */
-export interface LaunchTarget {
-  id: string;
-  label: string;
-  api_type: string;
-  bridge_target_api_type: string | null;
-  model: string;
-}
-
-/** A provider profile. `problem` says why an agent is missing from its targets. */
-export interface ProfileSummary {
-  id: string;
-  label: string;
-  provider: string;
-  api_types: Array<string>;
-  launch_targets: Array<LaunchTarget>;
-  models: Array<string>;
-  fallbacks: Array<string>;
-  problem: string | null;
-}
-
-/** The provider profile that was removed. */
-export interface RemovedProfile {
-  id: string;
-}
-
-/** The test of one API type. `detail` is the model's answer, or what went wrong. */
-export interface ProbeResult {
-  api_type: string;
-  ok: boolean;
-  seconds: number;
-  detail: string;
-  passed: Array<string>;
-}
-
-/** One region or plan of a provider. `urls` is by API type. */
-export interface ProviderEndpointInfo {
-  ids: Array<string>;
-  urls: Record<string, string>;
-}
-
-/** A provider in the catalog. */
-export interface ProviderInfo {
-  id: string;
-  label: string;
-  needs_key: boolean;
-  capabilities: Record<string, boolean | null>;
-  endpoints: Array<ProviderEndpointInfo>;
-}
-
-/** The tokens of one model call. */
-export interface TokenCounts {
-  input: number;
-  cache_read: number;
-  cache_write: number;
-  output: number;
-  reasoning: number;
-}
-
-/** An entry of the bridge's log. */
-export interface BridgeCallInfo {
-  client: string;
-  action: string;
-  started_at: number;
-  launch_id: string | null;
-  agent: string | null;
-  profile: string | null;
-  upstream: string | null;
-  model: string | null;
-  upstream_model: string | null;
-  state: "running" | "done" | "failed" | "cancelled";
-  status: number | null;
-  first_byte_ms: number | null;
-  total_ms: number | null;
-  tokens: TokenCounts | null;
-  stands_in_for: string | null;
-}
-
 /** A directory on the user's list. */
 export interface WorkspaceInfo {
   path: string;
@@ -444,12 +368,6 @@ export interface FolderList {
   parent: string | null;
   folders: Array<FolderInfo>;
   more: boolean;
-}
-
-/** Where a pasted file was saved, also as a shell would need it typed. */
-export interface Uploaded {
-  path: string;
-  quoted: string;
 }
 
 /** A dev server or a Markdown file that an agent has put on show. */
@@ -482,6 +400,10 @@ export interface ShareLink {
   expires_at: number;
   local_only: boolean;
 }
+
+export type ChangeKind = "added" | "untracked" | "modified" | "renamed" | "deleted";
+
+export type MergeOutcome = "merged" | "nothing_new" | "uncommitted" | "conflict" | "in_the_way";
 
 /** A worktree of va's. The last three fields come with a request to remove it. */
 export interface WorktreeInfo {
@@ -679,6 +601,84 @@ export interface UsageReport {
   kept_days: number;
   rows: Array<UsageRow>;
   total: UsageRow;
+}
+
+/** An agent that a provider profile can serve, and how. */
+export interface LaunchTarget {
+  id: string;
+  label: string;
+  api_type: string;
+  bridge_target_api_type: string | null;
+  model: string;
+}
+
+/** A provider profile. `problem` says why an agent is missing from its targets. */
+export interface ProfileSummary {
+  id: string;
+  label: string;
+  provider: string;
+  api_types: Array<string>;
+  launch_targets: Array<LaunchTarget>;
+  models: Array<string>;
+  fallbacks: Array<string>;
+  problem: string | null;
+}
+
+/** The provider profile that was removed. */
+export interface RemovedProfile {
+  id: string;
+}
+
+/** The test of one API type. `detail` is the model's answer, or what went wrong. */
+export interface ProbeResult {
+  api_type: string;
+  ok: boolean;
+  seconds: number;
+  detail: string;
+  passed: Array<string>;
+}
+
+/** One region or plan of a provider. `urls` is by API type. */
+export interface ProviderEndpointInfo {
+  ids: Array<string>;
+  urls: Record<string, string>;
+}
+
+/** A provider in the catalog. */
+export interface ProviderInfo {
+  id: string;
+  label: string;
+  needs_key: boolean;
+  capabilities: Record<string, boolean | null>;
+  endpoints: Array<ProviderEndpointInfo>;
+}
+
+/** The tokens of one model call. */
+export interface TokenCounts {
+  input: number;
+  cache_read: number;
+  cache_write: number;
+  output: number;
+  reasoning: number;
+}
+
+/** An entry of the bridge's log. */
+export interface BridgeCallInfo {
+  client: string;
+  action: string;
+  started_at: number;
+  launch_id: string | null;
+  agent: string | null;
+  profile: string | null;
+  upstream: string | null;
+  model: string | null;
+  upstream_model: string | null;
+  state: "running" | "done" | "failed" | "cancelled";
+  status: number | null;
+  first_byte_ms: number | null;
+  total_ms: number | null;
+  tokens: TokenCounts | null;
+  stands_in_for: string | null;
 }
 
 /** How many bytes of output the viewer has drawn in all. */
