@@ -11,6 +11,7 @@ from tests.support.daemon import eventually, va
 from tests.support.launching import Recorder, git, tree, write_files
 from va.core.registry import find_agent
 from va.launch import integrations
+from va.launch.integrations.git import Repository
 from va.launch.integrations.watcher import _Watch
 
 OWN_CONFIG = '{"mcpServers": {"db": {"command": "true"}}}'
@@ -51,6 +52,37 @@ def test_a_file_shows_in_git_once_it_holds_anything_of_the_users(daemon, repo):
     with (repo / SKILL).open("a") as skill:
         skill.write("Be brief.\n")
     eventually(lambda: SKILL in status(repo), "the skill to show")
+
+
+@pytest.mark.parametrize("doing", ["tidy_all", "remove_all"])
+def test_an_edit_that_is_made_while_git_runs_is_kept_and_shows(repo, monkeypatch, doing):
+    install("claude", repo)
+    edited = (repo / SKILL).read_text() + "Be brief.\n"
+    looks = "exclusion" if doing == "tidy_all" else "tracks"
+    look = getattr(Repository, looks)
+
+    def edit_meanwhile(repository, path):
+        if path == repo / SKILL and path.exists():
+            path.write_text(edited)
+        return look(repository, path)
+
+    monkeypatch.setattr(Repository, looks, edit_meanwhile)
+    getattr(integrations, doing)()
+    assert (repo / SKILL).read_text() == edited
+    assert status(repo) == f"?? {SKILL}\n"
+
+
+def test_a_config_that_is_saved_while_git_runs_is_not_overwritten(repo, monkeypatch):
+    write_files(repo, {".gemini/settings.json": "{}"})
+    tracks = Repository.tracks
+
+    def save_meanwhile(repository, path):
+        write_files(repo, {".gemini/settings.json": OWN_CONFIG})
+        return tracks(repository, path)
+
+    monkeypatch.setattr(Repository, "tracks", save_meanwhile)
+    assert "has just been edited" in str(install("gemini", repo).warnings)
+    assert (repo / ".gemini/settings.json").read_text() == OWN_CONFIG
 
 
 def test_a_folder_that_is_made_while_the_watch_is_set_is_watched_too(data_dir, monkeypatch):

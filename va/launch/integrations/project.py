@@ -12,6 +12,7 @@ from va.core.files import (
     TEMPORARY_FILES,
     locked,
     read_json_object,
+    read_text,
     remove_abandoned,
     write_atomic,
     write_json,
@@ -79,6 +80,7 @@ class Project:
         self, path: Path, text: str, parts: Iterable[str] = (), *, even_tracked: bool = False
     ) -> None:
         """Records the file as va's before writing it, so that it can be removed after a kill."""
+        before = read_text(path)
         repository = self._check_changeable(path, even_tracked)
         data = text.encode(errors="surrogateescape")
         if len(data) > MAX_FILE_BYTES:  # it could not be read again, to undo this
@@ -95,6 +97,8 @@ class Project:
                 if not repository.ignores(path):
                     raise VaError(f"a .gitignore rule would make {path} show in git status")
             path.parent.mkdir(parents=True, exist_ok=True)
+            if read_text(path) != before:  # while git ran
+                raise VaError(f"{path} has just been edited")
             write_atomic(path, data, 0o644 if is_new else None)
         except (VaError, OSError) as error:
             if is_new:
@@ -105,6 +109,8 @@ class Project:
     def delete(self, path: Path) -> None:
         self._check_changeable(path)
         self.adopt(path)
+        if not is_ours(path):  # git has run since the caller looked, which can take long
+            raise VaError(f"{path} has just been edited")
         path.unlink()
         self.forget(path)
 
@@ -125,8 +131,11 @@ class Project:
         excludes = {Path(each): ExcludeFile(Path(each), self.made) for each in self._git_dirs}
         try:
             for path in sorted(map(Path, self.made)):
-                if ".git" not in path.parts and is_ours(path):
-                    depends_on |= {path, self.root / ".git"}
+                if ".git" in path.parts or not path.is_file():
+                    continue
+                depends_on.add(path)  # also the user's, which looks empty in the middle of a save
+                if is_ours(path):
+                    depends_on.add(self.root / ".git")
                     self._hide_or_give_way(path)
             self._repository(self.root / "any")  # finds exclusions that were never recorded
         finally:
@@ -141,7 +150,7 @@ class Project:
         if not self._would_hide(path):
             self.set_hidden(path, True)
         else:
-            with contextlib.suppress(VaError):  # the user has committed it
+            with contextlib.suppress(VaError):  # the user has committed or edited it
                 self.delete(path)
 
     def forget(self, path: Path) -> None:

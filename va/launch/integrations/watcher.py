@@ -23,6 +23,7 @@ _CHANGES: list[type[events.FileSystemEvent]] = [
     events.DirCreatedEvent,
     events.DirDeletedEvent,
     events.DirMovedEvent,
+    events.EventsLostEvent,  # names the folder, when the kernel's queue has overflowed
 ]
 
 logger = logging.getLogger(__name__)
@@ -41,11 +42,7 @@ async def watch_projects() -> None:
     try:
         while True:
             if await trio.to_thread.run_sync(watch.tidy):
-                with trio.move_on_after(_RETRY_SECONDS) as quiet:
-                    await changes.receive()
-                if quiet.cancelled_caught:
-                    await trio.to_thread.run_sync(watch.look_again)
-                    await changes.receive()
+                await changes.receive()
                 await trio.sleep(_SETTLE_SECONDS)
             else:
                 await trio.sleep(_RETRY_SECONDS)
@@ -82,12 +79,6 @@ class _Watch(events.FileSystemEventHandler):
             known, self._paths = self._paths, paths | {state_directory() / "*"}
             if self._paths == known:
                 return is_complete
-
-    def look_again(self) -> None:
-        """Tidy under the same watches, since a change just after one was set can go unreported."""
-        with contextlib.suppress(Exception):  # `tidy` has logged what is wrong
-            if not integrations.tidy_all()[0] <= self._paths:
-                self._on_change()
 
     def stop(self) -> None:
         self._observer.stop()
