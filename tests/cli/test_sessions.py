@@ -7,7 +7,7 @@ import subprocess
 import psutil
 import pytest
 
-from tests.support.daemon import VA, eventually, va
+from tests.support.daemon import VA, eventually, running_daemon, va
 from tests.support.launching import program
 from tests.support.programs import require
 from tests.support.providers import add_profile
@@ -141,6 +141,21 @@ def test_tmux_detach_others(daemon, tmux, detach_others):
     for _ in range(2):
         daemon.wait_for_text(daemon.create(tmux_session="dev"), "in dev")
     eventually(lambda: len(tmux("list-clients").splitlines()) == (1 if detach_others else 2))
+
+
+def test_a_restart_or_a_restore_detaches_nobody_from_tmux(tmux):
+    tmux("new-session", "-d", "-s", "dev", "echo in dev; cat")
+    with running_daemon() as daemon:
+        first = daemon.create(tmux_session="dev")
+        daemon.wait_for_text(first, "in dev")
+        daemon.create(tmux_session="dev")
+        daemon.wait_for_exit(first)
+        daemon.api("POST", f"/sessions/{first}/restart")
+        eventually(lambda: len(tmux("list-clients").splitlines()) == 2)
+    with running_daemon() as daemon:
+        for each in daemon.api("POST", "/closed-sessions/restore")["restored"]:
+            daemon.wait_for_text(each["id"], "in dev")
+        assert len(tmux("list-clients").splitlines()) == 2
 
 
 def test_bash_completes_commands_and_session_names(daemon):

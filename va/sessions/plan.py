@@ -129,7 +129,8 @@ def plan_session(
     else:
         argv = request.command or login_shell(login_env)
         if request.tmux_session is not None:
-            detach_others = settings.tmux.detach_others
+            if (detach_others := request.detach_others) is None:
+                detach_others = settings.tmux.detach_others
             argv = tmux.attach_command(request.tmux_session, detach_others=detach_others)
         command = Command(_program(argv[0], cwd, env), argv, cwd, env)
     return PlannedSession(

@@ -41,6 +41,7 @@ class SessionRequest(Schema):
     hosted: StrictBool = False  # spoken to in ACP, not run in a terminal
     answers: Answers = {}  # to the questions that resuming has raised
     tmux_session: str | None = None
+    detach_others: StrictBool | None = None  # tmux's other clients; by default as the setting says
     project_path: Text | None = None
     worktree: StrictBool | Annotated[Text, Field(min_length=1, max_length=200)] = False  # a branch
     name: SessionName | None = None
@@ -70,10 +71,13 @@ class SessionRequest(Schema):
         return self.launch_target if self.tool in (None, SHELL_TOOL) else self.tool
 
     def again(self) -> Self:
-        """This request for a restart. A resumed conversation's provider is looked up afresh."""
-        if self.resume_session_id is None:
-            return self
-        changes = {"tool": self.agent_name, "profile_id": None, "launch_target": None}
+        """This request for a restart or a restore, which detaches nobody from tmux.
+
+        A resumed conversation's provider is looked up afresh.
+        """
+        changes: dict[str, object] = {"detach_others": False}
+        if self.resume_session_id is not None:
+            changes |= {"tool": self.agent_name, "profile_id": None, "launch_target": None}
         return self.model_copy(update=changes)
 
     def on_provider(self, profile_id: str | None) -> Self:
