@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.daemon import eventually, va
+from tests.support.launching import program
 from tests.support.user_terminal import user_terminal
 from va.cli.main import run
 from va.client.discovery import find_endpoint
@@ -195,3 +196,15 @@ def test_the_command_that_starts_the_daemon_leaves_no_secret_in_it(stopped_after
     va("session", "create", "--name", "b", *show)
     shown = [va("session", "wait", name, "--pattern", "key=").stdout for name in "ab"]
     assert shown == ["key=secret.\n", "key=.\n"]
+
+
+def test_nor_does_it_leave_its_path_or_its_folder_for_temporary_files(stopped_afterwards, home):
+    shell = program(home / "shell", '#!/bin/sh\nPATH=~/own:$PATH exec /bin/sh -c "$4"\n')
+    callers = {"PATH": f"{home}/venv/bin:{os.environ['PATH']}", "TMPDIR": str(home)}
+    show = ["--", "sh", "-c", "echo $PATH $TMPDIR end"]
+    va("session", "create", "--name=a", *show, env=os.environ | callers | {"SHELL": str(shell)})
+    va("session", "wait", "a")
+    path, *rest = va("session", "read", "a").stdout.replace("\n", "").split()
+    assert path.startswith(f"{home}/own:/usr/local/sbin:")
+    assert "venv" not in path
+    assert str(home) not in rest

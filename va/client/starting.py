@@ -18,10 +18,16 @@ _POLL_SECONDS = 0.01
 # What the daemon needs to run. The rest may be one command's secrets, and would reach every later
 # session; what the user's profile exports comes back through the login shell.
 _DAEMON_VARIABLES = re.compile(
-    r"HOME|USER|LOGNAME|SHELL|PATH|TMPDIR|TMUX_TMPDIR|XDG_.*|LOCALE_ARCHIVE|SSH_AUTH_SOCK|WSL.*"
+    r"HOME|USER|LOGNAME|SHELL|TMUX_TMPDIR|XDG_.*|LOCALE_ARCHIVE|SSH_AUTH_SOCK|WSL.*"
     r"|ZDOTDIR|LD_LIBRARY_PATH|SSL_CERT_(FILE|DIR)|VIBEAROUND_VA_LAUNCH_BIN"
     rf"|{LOGIN_VARIABLES.pattern}"
 )
+_SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+# WSL adds these to a login's PATH itself, so no profile would bring them back.
+_FROM_WSL = re.compile(
+    r"/usr/lib/wsl/|/mnt/[a-z]/(windows|program ?(files|data)|users/[^/]+/appdata/)", re.IGNORECASE
+)
+_DARWIN_USER_TEMP_DIR = 65537  # for confstr
 
 
 def start_unless_running(port: int | None = None) -> None:
@@ -43,9 +49,17 @@ def serve_command() -> list[str]:
     return [sys.executable, "-P", "-m", "va", "serve", "--data-dir", str(data_dir())]
 
 
+def _as_at_login() -> dict[str, str]:
+    """The caller's PATH may hold one project's programs, and its TMPDIR may soon be gone."""
+    env = {"PATH": ":".join([_SYSTEM_PATH, *filter(_FROM_WSL.match, os.get_exec_path())])}
+    if sys.platform == "darwin" and (own := os.confstr(_DARWIN_USER_TEMP_DIR)):
+        env["TMPDIR"] = own
+    return env
+
+
 def _start(port: int | None) -> None:
     argv = serve_command()
-    env = matching(_DAEMON_VARIABLES, os.environ)
+    env = matching(_DAEMON_VARIABLES, os.environ) | _as_at_login()
     detached = 0
     if sys.platform == "win32":
         detached = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
