@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 _KEY_VARIABLE = "VIBEAROUND_QWEN_API_KEY"
 _SETTINGS_VARIABLE = "QWEN_CODE_SYSTEM_SETTINGS_PATH"
 _DEFAULTS_VARIABLE = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
+_WAITS_VARIABLE = "QWEN_CODE_LEGACY_MCP_BLOCKING"
 _SYSTEM_DIRECTORY = {
     "darwin": "/Library/Application Support/QwenCode",
     "win32": r"C:\ProgramData\qwen-code",
@@ -66,6 +67,7 @@ def render(server: ModelServer, context: RenderContext) -> Rendering:
 
 def _entry(server: ModelServer, model: Model) -> dict[str, object]:
     config: dict[str, object] = {"customHeaders": server.headers}
+    config["modalities"] = {"image": model.image_input}  # or it goes by the model's name
     if model.context_window:
         config["contextWindowSize"] = model.context_window
     return {
@@ -83,6 +85,8 @@ def _system_files(environ: Mapping[str, str]) -> tuple[Path, Path]:
 
 
 def _give_tools(launch: Equipment, entry: Entry) -> bool:
+    # Or it starts its MCP servers in the background, and may send the first prompt without them.
+    launch.env[_WAITS_VARIABLE] = launch.variable(_WAITS_VARIABLE) or "1"
     if launch.has_flag("--mcp-config"):  # it takes only one
         return False
     # In this order, or the list would swallow a prompt. The user's ask and deny rules beat it.

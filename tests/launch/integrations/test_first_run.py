@@ -55,8 +55,6 @@ def set_up(agent, home, monkeypatch, claude_settings=None):
 def test_a_first_run_gets_tools_and_skills_with_no_question(agent, home, monkeypatch):
     project = set_up(agent, home, monkeypatch)
     args = [*PROMPT[agent], "hello"]
-    # Or on a busy machine Qwen Code sends that prompt before any MCP server has started.
-    monkeypatch.setenv("QWEN_CODE_LEGACY_MCP_BLOCKING", "1")
     with running_daemon() as daemon, calling("get_session_id") as provider:
         add_profile(config={"base_url": provider.url})
 
