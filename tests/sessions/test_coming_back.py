@@ -9,7 +9,10 @@ from tests.support.conversations import Sample
 from tests.support.daemon import eventually
 from tests.support.launching import Recorder
 from va.conversations.log import Log
+from va.core.errors import Conflict
 from va.core.registry import find_agent
+from va.sessions.continuing import to_restart
+from va.sessions.request import SessionRequest
 
 
 @pytest.fixture
@@ -43,8 +46,8 @@ def test_a_restarted_agent_continues_without_its_first_prompt(claude, daemon, pr
         return claude.seen()["argv"]
 
     claude.seen()
-    argv = restart()  # it had saved no conversation
-    assert "fix it" in argv
+    argv = restart()  # in no saved conversation, as after a /clear
+    assert "fix it" not in argv
     sample = Sample("claude", project, id=argv[argv.index("--session-id") + 1])
     for _ in range(2):
         argv = restart()
@@ -61,22 +64,38 @@ def test_a_restart_tells_a_prompt_from_an_unknown_options_value(claude, daemon, 
     daemon.type(session, "\n")
     daemon.wait_for_exit(session)
     daemon.api("POST", f"/sessions/{session}/restart")
-    assert claude.seen()["argv"][-3:] == args[:-1]
+    assert claude.seen()["argv"][-2:] == ["--new-limit=3", "--new-flag"]
 
 
 @pytest.mark.parametrize(
-    ("args", "expected"),
+    ("agent", "args", "expected"),
     [
-        ("go --new", "--new"),
-        ("--new --model big go", "--new --model big"),
-        ("--new a b -- go", "--new a b"),
-        ("--new said", "--new"),
-        ("--new 'perhaps a prompt'", "'--new=perhaps a prompt'"),
+        ("claude", "go --new", "--new"),
+        ("claude", "--new --model big go", "--new --model big"),
+        ("claude", "--new a b -- go", "--new=a --new=b"),
+        ("claude", "--new said", "--new"),
+        ("claude", "--new deploy", "--new=deploy"),
+        ("claude", "--new 'perhaps a prompt'", "'--new=perhaps a prompt'"),
+        ("gemini", "--new said -i go", "--new"),
+        ("opencode", "folder --new a --prompt go", "folder --new a"),
+        ("kiro", "chat go", "chat"),
     ],
 )
-def test_no_prompt_is_among_the_options_that_go_on(args, expected):
-    known = find_agent("claude").restored_options
+def test_no_prompt_is_among_the_options_that_go_on(agent, args, expected):
+    known = find_agent(agent).restored_options
     assert known.without_prompt(shlex.split(args), "said".__eq__) == shlex.split(expected)
+
+
+@pytest.mark.parametrize(("agent", "option"), [("claude", "-x"), ("gemini", "--new")])
+def test_a_restart_is_refused_if_a_word_could_run_as_a_prompt(agent, option):
+    with pytest.raises(Conflict, match=f"cannot tell whether what follows {option} "):
+        to_restart("none", SessionRequest(tool=agent, args=[option, "deploy"]), {})
+
+
+@pytest.mark.parametrize("words", ["claude auth login", "claude -p go", "codex exec go"])
+def test_a_restart_repeats_a_command_that_does_one_task(words):
+    agent, *args = words.split()
+    assert to_restart("none", SessionRequest(tool=agent, args=args), {}).args == args
 
 
 def test_an_earlier_run_keeps_its_own_provider_in_the_log():

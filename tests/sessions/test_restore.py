@@ -142,7 +142,7 @@ def test_what_0_2_0_saved_incomplete_stays_unstarted(claude, home, data_dir):
         ("opencode", "../other", "", "'a subcommand or path'"),
         ("pi", "-xt bash -ne @file prompt", "-xt bash -ne", ""),
         ("cursor", "--mode ask", "", "--mode"),
-        ("kiro", "chat --trust-tools=read prompt", "", "--trust-tools"),
+        ("kiro", "chat --trust-tools=read prompt", "chat", "--trust-tools"),
     ],
 )
 def test_each_agents_arguments_are_sorted(agent, args, kept, unknown):

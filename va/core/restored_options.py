@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from va.core.errors import Conflict
 from va.core.schema import Schema
 
 _OPTION_NAME = re.compile(r"--[\w.-]{1,40}|-\w?")  # no more than that, since a value may follow
@@ -60,28 +61,37 @@ class RestoredOptions(Schema):
         return rest
 
     def without_prompt(self, args: Sequence[str], was_said: Callable[[str], bool]) -> list[str]:
-        """The options in `args`, known or not, for going on with a conversation.
-
-        A word after an unknown option is its value, unless it `was_said` to the agent.
-        """
+        """The options in `args`, known or not, in a form in which no word can run as a prompt."""
         kept, rest, position = _forms(self.kept), self.without_dropped(args), 0
+        if not self.takes_plain_prompt:
+            return rest
         options: list[str] = []
         while position < len(rest):
             arg, following = rest[position], rest[position + 1 :]
             name = arg.partition("=")[0]
-            values = following[: self._value_count(kept.get(name, "=..."), arg, following)]
             position += 1
-            if not arg.startswith("-"):
+            if name not in kept and not arg.startswith("-"):
                 continue
+            values = following[: self._value_count(kept.get(name, "=..."), arg, following)]
             position += len(values)
-            if name not in kept:
-                values = [word for word in values if not was_said(word)]
-                # A sentence may be a prompt that va did not find. Attached, it cannot run as one.
-                if arg == name and name[1:2] == "-" and any(len(v.split()) > 1 for v in values):
-                    options += [f"{name}={value}" for value in values]
-                    continue
-            options += [arg, *values]
+            if name in kept:
+                options += [arg, *values]
+            else:
+                options += self._attached(arg, [word for word in values if not was_said(word)])
         return options
+
+    def _attached(self, option: str, words: list[str]) -> list[str]:
+        """Words after an unknown option may be its values, or a prompt that va did not find."""
+        if not words:
+            return [option]
+        # Given a value that it does not take, a long option is refused, but yargs turns it off.
+        if self.yargs or not option.startswith("--"):
+            raise Conflict(
+                f"va cannot tell whether what follows {option.partition('=')[0]} is its value or a "
+                "prompt that the agent has had; start it anew with `va session create`, and "
+                "write such an option as --name=value"
+            )
+        return [f"{option}={word}" for word in words]
 
     def _value_count(self, form: str, arg: str, following: Sequence[str]) -> int:
         """How many of the `following` words belong to the option `arg`."""

@@ -25,28 +25,29 @@ def last_conversation(env: Env, launch: LaunchRecord, log: Log) -> Conversation 
 
 def to_restart(session_id: str, request: SessionRequest, env: Env) -> SessionRequest:
     """The request that runs a session again. Blocks on the disk."""
-    if request.agent_name is None:
-        return request
-    known = find_agent(request.agent_name).restored_options
+    if request.agent_name is None or _is_one_task(request.agent_name, request.args):
+        return request.again()
     log = launch_log.read_log()
     launch = log.launches.get(session_id)
-    if (
-        launch
-        and not _is_one_task(request.agent_name, request.args)
-        and (found := last_conversation(env, launch, log))
-    ):
-        args = known.without_prompt(request.args, lambda word: _was_said(word, found))
-        request = request.model_copy(update={"resume_session_id": found.id, "args": args})
-    return request.again()
+    found = last_conversation(env, launch, log) if launch else None
+    # With none found it may still have had its prompt, as before a `/clear`.
+    args = find_agent(request.agent_name).restored_options.without_prompt(
+        request.args, lambda word: found is not None and _was_said(word, found)
+    )
+    resumed = found.id if found else request.resume_session_id
+    return request.model_copy(update={"resume_session_id": resumed, "args": args}).again()
 
 
 def _is_one_task(agent_name: str, args: list[str]) -> bool:
     """Such as `codex exec` or `claude -p`. To restart it is to ask for that task again."""
     agent = find_agent(agent_name)
-    states = adapter_of(agent.id).states
+    states, known = adapter_of(agent.id).states, agent.restored_options
     headless = states.headless if states else None
-    has_subcommand = any(name[0] != "-" for name in agent.restored_options.sort(args).unknown)
-    return has_subcommand or any(headless and re.fullmatch(headless, word) for word in args)
+    return (
+        agent.is_plain_command(args)
+        or any(name in known.subcommands.split() for name in known.sort(args).unknown)
+        or any(headless and re.fullmatch(headless, word) for word in args)
+    )
 
 
 def _was_said(word: str, conversation: Conversation) -> bool:
