@@ -8,15 +8,9 @@ from typing import NoReturn
 
 from va import __version__
 from va.core.errors import VaError
+from va.core.loading import loading_for_good
 from va.core.paths import user_path
-from va.core.settings import load_settings
-from va.launch.profile import discard_if_one_time, find_profile, json_schema, load_profile
-from va.launch.terminals import this_system
 from va.protocol.questions import add_open_flags
-from va_launch_bin.launch import launch
-from va_launch_bin.plan import make_plan
-from va_launch_bin.report import report_dry_run
-from va_launch_bin.resuming import as_it_ran, clear_the_way
 
 
 class _Parser(argparse.ArgumentParser):
@@ -41,6 +35,15 @@ def _parse(argv: list[str]) -> argparse.Namespace:
 
 def run(argv: list[str]) -> None:
     args = _parse(argv)
+    with loading_for_good():
+        from va.core.settings import load_settings
+        from va.launch.launcher import discard_if_one_time
+        from va.launch.profile import find_profile, json_schema, load_profile
+        from va.launch.terminals import this_system
+        from va_launch_bin.plan import make_plan
+        from va_launch_bin.report import report_dry_run
+        from va_launch_bin.resuming import as_it_ran, clear_the_way
+
     if args.schema:
         print(json_schema(), end="")
         return
@@ -53,6 +56,8 @@ def run(argv: list[str]) -> None:
     if args.dry_run:
         report_dry_run(plan, as_json=args.json)
     else:
+        from va_launch_bin.launch import launch
+
         clear_the_way(plan, vars(args).get("if_open"), may_ask=not args.json)
         launch(plan, settings, as_json=args.json)
 

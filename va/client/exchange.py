@@ -101,7 +101,9 @@ class _Response:
             raise ConnectionError("the connection closed before the reply was complete")
         kind = self._headers.get(b"content-type", b"text/plain").decode("latin-1").lower()
         status = self._parser.get_status_code()
-        return RawReply(status, kind.partition(";")[0].strip(), b"".join(self._body))
+        body = b"".join(self._body)
+        self._body.clear()  # the parser's hold on this object lasts until a garbage collection
+        return RawReply(status, kind.partition(";")[0].strip(), body)
 
     def on_header(self, name: bytes, value: bytes) -> None:
         self._headers[name.lower()] = value

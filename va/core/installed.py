@@ -7,7 +7,7 @@ import os
 import sys
 import sysconfig
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +17,9 @@ from va.core.paths import RESOURCES
 _PACKAGE = Path(__file__).parents[1]
 _RESOURCE_PATTERNS = ("*.json", "skills/*/*", "web/dist/*")
 
-_pinned: dict[Path, bytes] = {}
-_times: dict[Path, float] = {}
+# By path, as a string: `Path` objects would add 15 ms to the daemon's start.
+_pinned: dict[str, bytes] = {}
+_times: dict[str, float] = {}
 _pinned_fingerprint: list[str] = []
 
 
@@ -28,21 +29,22 @@ class LibraryUpgraded(VaError, ImportError):
 
 def pin() -> None:
     """From now on, va's modules and resources are what the disk holds at this moment."""
-    _times.update({path: path.stat().st_mtime for path in _paths()})
-    _pinned.update({path: path.read_bytes() for path in _times})
+    _times.update({path: os.stat(path).st_mtime for path in _paths()})
+    _pinned.update(_contents(_times))
     _pinned_fingerprint.append(_fingerprint_of(_pinned))
     sys.meta_path.insert(0, _PinnedFinder())
     sys.meta_path.insert(sys.meta_path.index(importlib.machinery.PathFinder), _LibraryGuard())
 
 
 def read_installed(path: Path) -> bytes:
-    return _pinned[path] if _pinned else path.read_bytes()
+    return _pinned[str(path)] if _pinned else path.read_bytes()
 
 
 def installed_under(directory: Path) -> list[Path]:
     """The files in a directory of resources, at any depth."""
-    paths = _pinned or directory.rglob("*")
-    return sorted(path for path in paths if path.is_relative_to(directory) and path.suffix)
+    prefix = os.path.join(directory, "")
+    paths = [Path(name) for name in _pinned if name.startswith(prefix)]
+    return sorted(path for path in (paths if _pinned else directory.rglob("*")) if path.suffix)
 
 
 def running_fingerprint() -> str:
@@ -58,15 +60,27 @@ def has_been_upgraded() -> bool:
         return True
 
 
-def _paths() -> list[Path]:
-    resources = (path for pattern in _RESOURCE_PATTERNS for path in RESOURCES.glob(pattern))
-    return [
-        path for path in (*sorted(_PACKAGE.rglob("*.py")), *sorted(resources)) if path.is_file()
+def _paths() -> list[str]:
+    found = [
+        os.path.join(folder, name)
+        for folder, _, names in os.walk(_PACKAGE)
+        for name in names
+        if name.endswith(".py")
     ]
+    found += [str(path) for pattern in _RESOURCE_PATTERNS for path in RESOURCES.glob(pattern)]
+    return sorted(filter(os.path.isfile, found))
+
+
+def _contents(paths: Iterable[str]) -> dict[str, bytes]:
+    contents = {}
+    for path in paths:
+        with open(path, "rb", buffering=0) as file:
+            contents[path] = file.read()
+    return contents
 
 
 def _fingerprint_on_disk() -> str:
-    return _fingerprint_of({path: path.read_bytes() for path in _paths()})
+    return _fingerprint_of(_contents(_paths()))
 
 
 def _libraries() -> list[str]:
@@ -74,20 +88,20 @@ def _libraries() -> list[str]:
     return sorted(path.name for path in Path(sysconfig.get_path("purelib")).glob("*-info"))
 
 
-def _fingerprint_of(files: Mapping[Path, bytes]) -> str:
+def _fingerprint_of(files: Mapping[str, bytes]) -> str:
     digest = hashlib.sha256(os.fsencode(" ".join(_libraries())))
     for path, content in files.items():
-        digest.update(os.fsencode(path.name) + content)
+        digest.update(os.fsencode(os.path.basename(path)) + content)
     return digest.hexdigest()[:16]
 
 
 class _PinnedLoader(importlib.machinery.SourceFileLoader):
     def get_data(self, path: str) -> bytes:
-        return _pinned[Path(path)] if path == self.path else super().get_data(path)
+        return _pinned[path] if path == self.path else super().get_data(path)
 
     def path_stats(self, path: str) -> Mapping[str, Any]:
         """Cached bytecode is used only if it was made from the pinned source."""
-        return {"mtime": _times[Path(path)], "size": len(_pinned[Path(path)])}
+        return {"mtime": _times[path], "size": len(_pinned[path])}
 
 
 class _PinnedFinder:
@@ -95,10 +109,10 @@ class _PinnedFinder:
         self, name: str, path: object = None, target: object = None
     ) -> importlib.machinery.ModuleSpec | None:
         if name.startswith("va."):
-            stem = _PACKAGE.joinpath(*name.split(".")[1:])
-            for source in (stem / "__init__.py", stem.with_suffix(".py")):
+            stem = os.path.join(_PACKAGE, *name.split(".")[1:])
+            for source in (os.path.join(stem, "__init__.py"), f"{stem}.py"):
                 if source in _pinned:
-                    loader = _PinnedLoader(name, str(source))
+                    loader = _PinnedLoader(name, source)
                     return importlib.util.spec_from_file_location(name, source, loader=loader)
         return None
 

@@ -1,5 +1,7 @@
 """Running the `va-launch` program, and handing it a launch profile."""
 
+from __future__ import annotations
+
 import contextlib
 import json
 import os
@@ -9,13 +11,17 @@ import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from va.core.errors import VaError
 from va.core.files import parse_json, remove_abandoned
 from va.core.paths import data_dir
-from va.launch.profile import ONE_TIME_PREFIX, ONE_TIME_SUFFIX, LaunchProfile
 
+if TYPE_CHECKING:
+    from va.launch.profile import LaunchProfile
+
+# The name of a file that va writes for one launch. No user gives a launch profile such a name.
+_ONE_TIME_PREFIX, _ONE_TIME_SUFFIX = ".va-launch-", ".tmp.json"
 _OVERRIDE = "VIBEAROUND_VA_LAUNCH_BIN"
 _ABANDONED_SECONDS = 60  # va-launch has long read its profile by then
 
@@ -97,15 +103,21 @@ def _sibling() -> str:
     raise VaError(f"{name} is not installed beside va; reinstall va, or set {_OVERRIDE}")
 
 
+def discard_if_one_time(path: Path) -> None:
+    """Such a file may hold a key, so it must not last as long as its agent."""
+    if path.match(f"{_ONE_TIME_PREFIX}*{_ONE_TIME_SUFFIX}"):
+        path.unlink(missing_ok=True)
+
+
 @contextlib.contextmanager
 def _one_time_file(launch_profile: LaunchProfile) -> Iterator[str]:
     """Only the user can read it, and va-launch deletes it as soon as it has read it."""
     # Only a provider adds variables, and its key stays out of the shared directory.
     directory = data_dir() if launch_profile.env else None
-    remove_abandoned(data_dir(), f"{ONE_TIME_PREFIX}*{ONE_TIME_SUFFIX}", _ABANDONED_SECONDS)
+    remove_abandoned(data_dir(), f"{_ONE_TIME_PREFIX}*{_ONE_TIME_SUFFIX}", _ABANDONED_SECONDS)
     with contextlib.ExitStack() as cleanup:
         try:
-            descriptor, path = tempfile.mkstemp(ONE_TIME_SUFFIX, ONE_TIME_PREFIX, directory)
+            descriptor, path = tempfile.mkstemp(_ONE_TIME_SUFFIX, _ONE_TIME_PREFIX, directory)
             cleanup.callback(Path(path).unlink, missing_ok=True)
             with open(descriptor, "w") as file:
                 json.dump(launch_profile.to_json(), file)

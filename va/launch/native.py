@@ -3,7 +3,6 @@
 The command line, a pickup and the dashboard all call `launch`, which blocks.
 """
 
-import os
 import shlex
 import sys
 from collections.abc import Callable, Mapping
@@ -25,8 +24,6 @@ from va.launch.prep import Prep, prepare, restore_app
 from va.launch.profile import (
     LaunchArgs,
     LaunchProfile,
-    find_profile,
-    load_profile,
     profile_path,
     save_profile,
 )
@@ -123,19 +120,6 @@ def launch(
         prep.release()
         restore_app(agent)
         raise
-
-
-def launch_saved(name: str | None, path: str, flags: list[str]) -> int:
-    """Hand this process over to va-launch, for a launch profile of the user's own."""
-    launcher = Launcher(os.environ)
-    if "--dry-run" not in flags and any((data_dir() / "desktop-overlays").glob("*.json")):
-        # A desktop app is on a provider, and a saved launch of it uses the app's own account.
-        launch_profile = load_profile(user_path(path) if name is None else find_profile(name))
-        if (agent := find_agent(launch_profile.agent)).desktop_app:
-            launcher.check(launch_profile)
-            restore_app(agent)
-    source = f"--profile-path={path}" if name is None else f"--profile={name}"
-    return launcher.become([source, *flags])
 
 
 def _for_saving(

@@ -13,8 +13,6 @@ from va.core.files import read_json_object, write_json
 from va.core.paths import data_dir
 from va.core.schema import Schema, Text
 
-# The name of a file that va writes for one launch. No user gives a launch profile such a name.
-ONE_TIME_PREFIX, ONE_TIME_SUFFIX = ".va-launch-", ".tmp.json"
 _PROVIDER_FIELDS = {"provider", "auth_mode", "api_types", "api_configs", "credentials"}
 
 
@@ -87,12 +85,6 @@ def load_profile(path: Path) -> LaunchProfile:
         if "_" in name and field:
             raise VaError(f"{path}: {name}: unknown field; did you mean {field.alias}?")
     return LaunchProfile.parse(raw, path)
-
-
-def discard_if_one_time(path: Path) -> None:
-    """Such a file may hold a key, so it must not last as long as its agent."""
-    if path.match(f"{ONE_TIME_PREFIX}*{ONE_TIME_SUFFIX}"):
-        path.unlink(missing_ok=True)
 
 
 def profiles_directory() -> Path:

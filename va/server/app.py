@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from quart import Blueprint, Response, request
+from quart.routing import QuartRule
 from quart_trio import QuartTrio
 from werkzeug.exceptions import HTTPException
 
@@ -125,8 +126,16 @@ def _is_public(path: str) -> bool:
     return is_page or path in _WITHOUT_TOKEN
 
 
+class _Rule(QuartRule):
+    """Werkzeug would compile two functions for each route to build URLs with. va builds none."""
+
+    def _compile_builder(self, append_unknown: bool = True) -> Any:
+        return lambda *_: None
+
+
 def _rest_app(blueprints: list[Blueprint]) -> QuartTrio:
     app = QuartTrio(__name__, static_folder=None)
+    app.url_rule_class = _Rule
     app.config["MAX_CONTENT_LENGTH"] = MAX_MESSAGE_BYTES
     app.config["BODY_TIMEOUT"] = app.config["RESPONSE_TIMEOUT"] = 60 * _TRANSFER_MINUTES
     app.response_class.default_mimetype = "text/plain"

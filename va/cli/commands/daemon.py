@@ -12,6 +12,7 @@ from va.cli.parsing import Commands
 from va.cli.sessions.addressing import describe_jobs, jobs_of
 from va.client.discovery import daemon_is_running
 from va.core.errors import DaemonDown, VaError
+from va.core.loading import loading_for_good
 from va.core.paths import DATA_DIR_VARIABLE, log_path, user_path
 from va.protocol.address import local_url
 from va.protocol.models import PAIRED_DAYS, SessionInfo, Stopping, TicketReply
@@ -70,11 +71,12 @@ def serve(invocation: Invocation) -> int:
         from va.daemon.keeper.main import Keeper
 
         return Keeper(args.port, announce).run()
-    from va.core.installed import pin
-
     faulthandler.enable()  # the keeper logs where a crash happened
-    pin()
-    from va.nursery_tree import run_daemon
+    with loading_for_good():
+        from va.core.installed import pin
+
+        pin()
+        from va.nursery_tree import run_daemon
 
     run_daemon(args.port, announce, args.keeper, is_replacing=args.replacing)
     return 0

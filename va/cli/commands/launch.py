@@ -8,9 +8,10 @@ from va.cli.commands import conversations
 from va.cli.invocation import Invocation, table
 from va.cli.parsing import Commands, add_global_flags
 from va.cli.sessions.resuming import answers_in
+from va.core.agent_entries import agent_entries
 from va.core.errors import VaError
+from va.core.loading import loading_for_good
 from va.core.paths import user_path
-from va.core.registry import all_agents, find_agent
 from va.protocol.questions import add_open_flags
 
 _AGENT_FLAGS = ("provider", "workspace", "terminal", "resume", "save", "force")
@@ -30,7 +31,8 @@ def register(commands: Commands) -> None:
         add_global_flags(form)
         return form
 
-    first, *others = (name for agent in all_agents() for name in (agent.id, *agent.aliases))
+    agents = agent_entries().items()
+    first, *others = (name for id, entry in agents for name in (id, *entry.get("aliases", ())))
     summary = "open that agent; what follows -- goes to it"
     form = add_form(first, summary, aliases=others, prog="va launch AGENT")
     form.set_defaults(run=launch_agent)
@@ -55,7 +57,7 @@ def _add_launch_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def launch_saved(invocation: Invocation) -> int:
-    from va.launch import native
+    from va.launch import saved
 
     args = invocation.args
     if args.profile is None and args.profile_path is None:
@@ -65,13 +67,15 @@ def launch_saved(invocation: Invocation) -> int:
         raise VaError(f"{extra[0]} goes with `va launch AGENT`; a launch profile has its own")
     flags = [f"--{args.if_open}"] if "if_open" in args else []
     flags += ["--dry-run"] * ("dry_run" in args) + ["--json"] * invocation.json
-    return native.launch_saved(args.profile, args.profile_path, flags)
+    return saved.launch_saved(args.profile, args.profile_path, flags)
 
 
 def launch_agent(invocation: Invocation) -> int:
-    from va.cli.native_launch import launch_natively
-    from va.launch.native import NativeLaunch
-    from va.launch.profile import LaunchProfile
+    with loading_for_good():
+        from va.cli.native_launch import launch_natively
+        from va.core.registry import find_agent
+        from va.launch.native import NativeLaunch
+        from va.launch.profile import LaunchProfile
 
     args, flags = invocation.args, vars(invocation.args)
     if args.profile is not None or args.profile_path is not None:

@@ -4,7 +4,6 @@ import contextlib
 import os
 import sys
 import time
-from dataclasses import dataclass
 
 assert sys.platform != "win32"
 
@@ -16,11 +15,11 @@ from va.daemon.keeper.wire import KeeperMessage, Wire
 _SWEEP_PAUSE_SECONDS = 0.02
 
 
-@dataclass
 class _Child:
-    master: list[int]  # empty after the hang-up
-    code: int | None = None
-    is_released: bool = False  # the daemon is done with it
+    def __init__(self, master: list[int]) -> None:
+        self.master = master  # empty after the hang-up
+        self.code: int | None = None
+        self.is_released = False  # the daemon is done with it
 
 
 class Holdings:
