@@ -70,6 +70,16 @@ def test_a_question_that_follows_another_is_a_new_call_for_the_user():
     assert run.status.since > first
 
 
+def test_a_reported_question_gets_time_to_be_drawn_so_that_it_can_be_answered():
+    run, undrawn = Run(), Reading("blocked", reason="approve Bash", dialog=Dialog("", []))
+    run.show(WORKING)
+    assert run.show(undrawn, 2) == "working"
+    assert run.show(ASKING) == "working blocked"
+    run.show(WORKING)
+    assert run.show(undrawn, 3) == "working blocked"
+    assert run.status.question["text"] == "approve Bash"
+
+
 def test_a_submitted_prompt_ends_even_if_no_work_shows():
     run = Run()
     run.machine.prompt_submitted(run.now)

@@ -25,6 +25,10 @@ class Dialog(NamedTuple):
     options: list[AgentOption]
 
     @property
+    def is_drawn(self) -> bool:
+        return bool(self.text or self.options)
+
+    @property
     def fingerprint(self) -> str:
         """The same wherever the selection is."""
         words = self.text + "".join(option["label"] for option in self.options)

@@ -10,6 +10,7 @@ from va.sessions.evidence import Reading
 
 # How long a sign must last to count, since a screen is drawn in steps.
 _QUESTION_SECONDS = 0.2
+_UNDRAWN_SECONDS = 2.5  # an agent may report its question well before it draws it
 _READY_SECONDS = 0.3
 _FIRST_READY_SECONDS = 0.7  # some agents show their box for a moment before their first question
 _GONE_SECONDS = 0.5
@@ -77,6 +78,8 @@ class StateMachine:
         sign = "ready" if reading.sign == "failed" else reading.sign
         if reading.dialog and self.status.state == "blocked":
             sign_now = f"{sign} {reading.dialog.fingerprint}"  # another question must settle too
+        elif reading.dialog and not reading.dialog.is_drawn:
+            sign_now = "undrawn"
         else:
             sign_now = str(sign)
         if sign_now != self.sign:
@@ -101,7 +104,8 @@ class StateMachine:
         if is_same and self.answered_at is not None:
             due, is_same = self.answered_at + _ASKED_AGAIN_SECONDS, False
         else:
-            due = now if is_same else self.sign_since + _QUESTION_SECONDS
+            settling = _QUESTION_SECONDS if dialog.is_drawn else _UNDRAWN_SECONDS
+            due = now if is_same else self.sign_since + settling
         if now < due:
             return due
         if not is_same:

@@ -148,7 +148,8 @@ def add(invocation: Invocation) -> None:
     else:
         view = invocation.endpoint.call(ProfileView, "POST", "/model-profiles", raw)
     _warn_of_unknown_effort(args.reasoning_effort)
-    invocation.done(f"Added {args.name}. Use it: va launch claude --provider {args.name}", view)
+    use = f"va session create claude --provider {args.name} --attach"
+    invocation.done(f"Added {args.name}. Use it: {use}", view)
 
 
 def edit(invocation: Invocation) -> None:
@@ -167,7 +168,7 @@ def edit(invocation: Invocation) -> None:
         raise VaError("name what to change; `va profile edit --help` lists the flags")
     view = _change(invocation, view, fields)
     _warn_of_unknown_effort(args.reasoning_effort)
-    invocation.done(f"Changed {args.name}. Bridged agents run on, with the change.", view)
+    invocation.done(f"Changed {args.name}. Its next call uses the change.", view)
 
 
 def replace_key(invocation: Invocation) -> None:
@@ -179,9 +180,7 @@ def replace_key(invocation: Invocation) -> None:
     if not (key or invocation.args.no_key):
         raise VaError("no key was given; --no-key removes the profile's")
     view = _save(invocation, {**view, "credentials": {"api_key": key}})
-    invocation.done(
-        f"Replaced the key of {view['id']}. Bridged agents use it from their next call.", view
-    )
+    invocation.done(f"Replaced the key of {view['id']}. Its next call uses the new one.", view)
 
 
 def _change(invocation: Invocation, view: ProfileView, fields: dict[str, Any]) -> ProfileView:
