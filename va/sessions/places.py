@@ -15,6 +15,8 @@ from va.pty_runtime.session import Session
 
 _LOOK_SECONDS = 0.5
 _PATIENCE_SECONDS = 0.25
+# A thread that hangs on a dead network mount keeps its token, so it must not take a shared one.
+_one_look = trio.CapacityLimiter(1)
 
 
 class Place(NamedTuple):
@@ -33,7 +35,7 @@ def place_of(session: Session) -> Place:
 
 
 def remember_place(session: Session, place: Place) -> None:
-    """As the previous daemon saw it. That of an exited session cannot be looked up again."""
+    """Keep what the previous daemon saw: an exited session's place cannot be looked up again."""
     _places[session] = place
 
 
@@ -48,7 +50,7 @@ async def follow_places(sessions: SessionManager) -> None:
 
 
 async def refresh_places(sessions: SessionManager) -> None:
-    """For a reply, which should know of a branch that was switched outside va."""
+    """Look now, so that a reply shows a branch that was switched outside va."""
     with trio.move_on_after(_PATIENCE_SECONDS):  # a stuck disk must not hold up the list
         await _update(sessions)
 
@@ -59,7 +61,9 @@ def _output_so_far(sessions: SessionManager) -> int:
 
 async def _update(sessions: SessionManager) -> None:
     if wanted := [each for each in sessions if each.exit.value is None or each not in _places]:
-        places = await trio.to_thread.run_sync(_locate, wanted, abandon_on_cancel=True)
+        places = await trio.to_thread.run_sync(
+            _locate, wanted, abandon_on_cancel=True, limiter=_one_look
+        )
         for session, place in zip(wanted, places, strict=True):
             if place != _places.get(session):
                 _places[session] = place

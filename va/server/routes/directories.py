@@ -14,16 +14,20 @@ from va.core.paths import existing_directory
 from va.protocol.launch import FolderList
 
 MAX_FOLDERS = 200
+_MOST_THREADS = 32
 
 
 def blueprint() -> Blueprint:
     routes = Blueprint("directories", __name__)
+    # A thread that hangs on a dead network mount keeps its token, so it must not take a shared one.
+    threads = trio.CapacityLimiter(_MOST_THREADS)
 
     @routes.get("/directories")
     async def complete() -> FolderList:
         typed = request.args.get("path", "")
-        # Abandoned, since a dead network mount may never answer.
-        return await trio.to_thread.run_sync(_complete, typed, abandon_on_cancel=True)
+        return await trio.to_thread.run_sync(
+            _complete, typed, abandon_on_cancel=True, limiter=threads
+        )
 
     return routes
 
