@@ -238,6 +238,7 @@ class Subagent:
             how = f"by {exit.signal}" if exit.signal else f"with exit code {exit.code}"
             outcome["error"] = f"it ended {how}, without a report"
         if self.status != "running" and not session.output.closed:
-            lines = session.output.screen.text(history=False).strip().splitlines()
+            screen = await session.output.read(lambda screen: screen.text(history=False))
+            lines = screen.strip().splitlines()
             outcome["screen"] = "\n".join(lines[-_SCREEN_LINES:])
         return outcome
