@@ -137,7 +137,7 @@ def _give_skills(launch: Equipment, skills: dict[str, str]) -> bool:
 
 def _config_places(workspace: Path, env: Env) -> tuple[list[Path], list[Path]]:
     """The folders that may hold agents, and the config files."""
-    own = Path(env.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "opencode"
+    own = home(env, "XDG_CONFIG_HOME", ".config") / "opencode"
     above = []
     for folder in (workspace, *workspace.parents):
         above.append(folder)

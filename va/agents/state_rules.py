@@ -3,6 +3,8 @@
 Patterns are regular expressions in which `^` and `$` match at each line.
 """
 
+import re
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 # What evidence can show. "failed" is "ready" after an error.
@@ -33,6 +35,9 @@ class StateRules(NamedTuple):
     selects_by_colour: bool = False  # no character marks the selected answer
     retrying: str | None = None  # shows a provider's error, as `reason`, while it tries again
     headless: str | None = None  # an argument with which it does one task, and asks nothing
+
+    def is_headless(self, args: Iterable[str]) -> bool:
+        return any(self.headless and re.fullmatch(self.headless, word) for word in args)
 
 
 def near_end(pattern: str, lines: int) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from va.cli.columns import width_of
 from va.client.discovery import find_endpoint
 from va.client.endpoint import Endpoint
+from va.core.errors import VaError
 from va.core.text import printable
 from va.protocol import login
 
@@ -47,6 +48,10 @@ class Invocation:
         if self.wants_local_daemon:
             start_unless_running(port)
         return self.share_login()
+
+    def refuse_json_for_attach(self) -> None:
+        if self.json:
+            raise VaError("attaching has no --json output")
 
     def show(self, reply: object, text: str) -> None:
         """Print `reply` under --json, otherwise `text`."""

@@ -5,7 +5,7 @@ import json
 import time
 from collections.abc import Callable, Mapping
 from typing import NamedTuple, TypeVar, cast
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from va.client.exchange import Cancellation, RawReply, connect, exchange
 from va.core.errors import Conflict, DaemonDown, NotFound, VaError
@@ -25,6 +25,11 @@ class NoAnswer(VaError):
 
 class Dropped(VaError):
     """The connection ended before the reply, as it does when the daemon restarts or crashes."""
+
+
+def in_url(name: str) -> str:
+    """A name that the user typed, as one part of a path or one value of a query."""
+    return quote(name, safe="", errors="surrogateescape")
 
 
 def through_restarts(attempt: Callable[[], T]) -> T:

@@ -1,7 +1,9 @@
-"""Makes untrusted text safe to print in a terminal or to pass to the system."""
+"""Makes untrusted text safe to print or to pass to the system, and makes names unique."""
 
+import itertools
 import os
 import re
+from collections.abc import Callable
 
 # Ordinary text that `str.isprintable` refuses.
 _ALSO_PRINTABLE = re.compile(
@@ -34,3 +36,9 @@ def for_system(text: str) -> str:
     if b"\0" in os.fsencode(text):
         raise ValueError("must not hold a NUL character")
     return text
+
+
+def first_free(name: str, is_taken: Callable[[str], bool]) -> str:
+    """`name`, or else the first of `name-2`, `name-3` and so on that is not taken."""
+    numbered = (f"{name}-{number}" for number in itertools.count(2))
+    return next(each for each in itertools.chain([name], numbered) if not is_taken(each))

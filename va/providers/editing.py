@@ -5,11 +5,10 @@ from typing import Any, cast
 from pydantic import BaseModel
 
 from va.core.errors import VaError
+from va.core.redaction import HIDDEN
 from va.protocol.providers import ProfileView
 from va.providers.profile import Profile
 from va.providers.store import load_profile, read_profile_file, save_profile
-
-HIDDEN = "<redacted>"
 
 _Place = tuple[dict[str, Any], str]
 

@@ -1,6 +1,5 @@
 """What a user fills in to add or edit a profile, at the command line or in the page."""
 
-import itertools
 import re
 from collections.abc import Mapping
 from typing import Any, Self
@@ -9,6 +8,7 @@ from pydantic import ConfigDict, Field, ValidationError
 
 from va.core.errors import VaError
 from va.core.settings import Section
+from va.core.text import first_free
 from va.protocol.models import DIRECT
 from va.providers.catalog import CatalogEndpoint, Provider, provider_or_custom
 from va.providers.editing import dump, public_view, with_secrets
@@ -188,5 +188,4 @@ def _endpoint(provider: Provider, endpoint_id: str | None) -> CatalogEndpoint:
 def _free_id(label: str, provider: Provider) -> str:
     """A label may be in any script, and an id may not, so two labels can give the same stem."""
     stem = "-".join(re.findall(r"[a-z0-9_]+", label.lower()))[:56] or provider.id
-    candidates = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-    return next(name for name in candidates if name != DIRECT and not profile_exists(name))
+    return first_free(stem, lambda name: name == DIRECT or profile_exists(name))

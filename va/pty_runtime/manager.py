@@ -42,6 +42,9 @@ class SessionManager(TaskOwner):
     def __iter__(self) -> Iterator[Session]:
         return iter(self._sessions.values())
 
+    def find(self, session_id: str | None) -> Session | None:
+        return self._sessions.get(session_id or "")
+
     def get(self, session_id: str) -> Session:
         try:
             return self._sessions[session_id]
@@ -69,7 +72,7 @@ class SessionManager(TaskOwner):
         `open_pty` is for a child that runs already, or for what stands in for one.
         """
         self.check_room(spec.name)
-        if (old := self._sessions.get(spec.session_id or "")) and old.exit.value is None:
+        if (old := self.find(spec.session_id)) and old.exit.value is None:
             raise Conflict("that session is running already")
         self._starting.append(spec)
         try:
@@ -156,7 +159,7 @@ class SessionManager(TaskOwner):
         """Whether showing `session` in the session `inside` would feed it its own output."""
         reached, frontier = set(), [inside]
         while frontier:
-            host = self._sessions.get(frontier.pop() or "")
+            host = self.find(frontier.pop())
             if host is not None and host not in reached:
                 reached.add(host)
                 frontier += [viewer.inside for viewer in host.output.viewers]

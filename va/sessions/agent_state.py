@@ -45,12 +45,12 @@ class SessionAgent:
         self.pid: int | None = None
         self.launch_id: str | None = None  # of its bridge key
         self.machine: StateMachine | None = None
-        self.calls: Sequence[int] = ()  # how its provider has answered in this turn
-        self.looks_asked = 0  # for what changes with no output
+        self.calls: Sequence[int] = ()  # the HTTP statuses of its model calls in this turn
+        self.looks_asked = 0  # raised to have the state judged again, though nothing printed
         self.answering = trio.Lock()
         self._session = session
         self._is_headless = False
-        self._told = Reading(None, "it is starting")  # by its host
+        self._told = Reading(None, "it is starting")  # what a hosted agent's host said last
         self._title, self._shows_progress = "", False
         self._reports: dict[str, StatusReport] = {}  # by task
         self._screen, self._still_since = "", time.time()
@@ -64,8 +64,7 @@ class SessionAgent:
     def begin(self, agent_id: str, pid: int, argv: Sequence[str], launch_id: str | None) -> None:
         self.pid, self.launch_id = pid, launch_id
         self.machine = StateMachine(AgentStatus(agent_id, "starting", time.time()))
-        headless = self.rules.headless
-        self._is_headless = any(headless and re.fullmatch(headless, word) for word in argv[1:])
+        self._is_headless = self.rules.is_headless(argv[1:])
         self._publish()
 
     def end(self) -> None:
@@ -135,12 +134,12 @@ class SessionAgent:
             self.machine.note_interrupt(time.time() if is_cancelled else 0)
 
     def _read_output(self) -> tuple[Reading, float]:
+        """For an agent with no rules: what its output suggests, and for how many seconds."""
         assert self.machine is not None
         left = self._session.activity.output_until - trio.current_time()
         if left > 0:
-            return Reading("working", "it prints") if self.machine.has_started else Reading(
-                None
-            ), left
+            is_working = self.machine.has_started
+            return (Reading("working", "it prints") if is_working else Reading(None)), left
         return Reading(
             "ready" if self._screen.strip() else None, "its output has stopped"
         ), math.inf
@@ -187,8 +186,7 @@ class SessionAgent:
         session, exit = self._session, self._session.exit.value
         is_own = session.spec.tool != SHELL_TOOL and not session.was_killed
         if self.machine and is_own and exit and exit.code not in ENDED_BY_USER:
-            how = f"by {exit.signal}" if exit.signal else f"with exit code {exit.code}"
-            self.machine.exited_badly(time.time(), f"It ended {how}")
+            self.machine.exited_badly(time.time(), f"It ended {exit.how}")
         else:
             self.machine = None
         self._publish()

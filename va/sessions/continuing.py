@@ -1,7 +1,6 @@
 """The conversation that a session's agent goes on with, after a restart or a restore."""
 
 import contextlib
-import re
 
 from va.agents import adapter_of
 from va.agents.conversation import Conversation
@@ -42,11 +41,10 @@ def _is_one_task(agent_name: str, args: list[str]) -> bool:
     """Such as `codex exec` or `claude -p`. To restart it is to ask for that task again."""
     agent = find_agent(agent_name)
     states, known = adapter_of(agent.id).states, agent.restored_options
-    headless = states.headless if states else None
     return (
         agent.is_plain_command(args)
         or any(name in known.subcommands.split() for name in known.sort(args).unknown)
-        or any(headless and re.fullmatch(headless, word) for word in args)
+        or bool(states and states.is_headless(args))
     )
 
 

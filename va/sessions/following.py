@@ -52,7 +52,7 @@ async def _follow_shell(sessions: SessionManager, session: Session) -> None:
         await run_logged_in_thread(by_hand.look_at, session, agent_id, agent.pid)
         if by_hand.hand_started(session) != before:
             sessions.changes.value += 1  # for the restore list
-    elif not any(other.id == session.id and other is not session for other in sessions):
+    elif sessions.find(session.id) in (None, session):  # or a restart has taken over its id
         await run_logged_in_thread(by_hand.end_launch, session.id)
 
 

@@ -55,9 +55,9 @@ async def watch_news(
 def still_calling(
     sessions: SessionManager, news: SessionInfo, key: Occasion = occasion
 ) -> Session | None:
-    """Its session, for as long as the news holds."""
-    listed = (session for session in sessions if session.id == news["session_id"])
-    return next((each for each in listed if key(describe_session(each)) == key(news)), None)
+    """The session of `news`, if it still needs its user for the same reason."""
+    session = sessions.find(news["session_id"])
+    return session if session and key(describe_session(session)) == key(news) else None
 
 
 def is_unseen(sessions: SessionManager, news: SessionInfo) -> bool:
@@ -83,7 +83,7 @@ class Notifier:
             nursery.start_soon(self._deliver)
 
     def _hear(self, info: SessionInfo) -> None:
-        # An older state has come through a restart, and the daemon before has told of it.
+        # A state that is older than this daemon was already notified by the previous one.
         is_new = (info["agent_state_since"] or self._started_at) >= self._started_at
         if is_new and self._settings.current.notify.command and is_unseen(self._sessions, info):
             self._waiting[info["session_id"]] = info
@@ -135,13 +135,13 @@ class Notifier:
             cwd=Path.home(),
             env=env,
         )
-        complaint = await _see_through(process, json.dumps(facts).encode() + b"\n", notify)
+        complaint = await _run_to_end(process, json.dumps(facts).encode() + b"\n", notify)
         if process.returncode:
             raise VaError(f"{name} exited with {process.returncode}: {printable(complaint)}")
 
 
-async def _see_through(process: trio.Process, facts: bytes, notify: Notify) -> str:
-    """Returns the end of its standard error. Nothing that it started is left running."""
+async def _run_to_end(process: trio.Process, facts: bytes, notify: Notify) -> str:
+    """Feed it `facts`, and return the end of its standard error. It leaves no process behind."""
     stdin, stderr, complaint = process.stdin, process.stderr, bytearray()
     assert stdin is not None and stderr is not None
 

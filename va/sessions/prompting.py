@@ -274,9 +274,8 @@ class PromptQueue(TaskOwner):
         return [held for prompt, held in self._held.items() if not prompt.is_submitted]
 
     def carry_on(self, held: list[tuple[str, str]]) -> None:
-        listed = {session.id: session for session in self._sessions}
         for session_id, text in held:
-            if session := listed.get(session_id):
+            if session := self._sessions.find(session_id):
                 self._hold(Prompt(session, text, patient=True), session_id, text)
 
     async def add(self, session: Session, text: str) -> PromptReply:

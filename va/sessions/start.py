@@ -52,9 +52,8 @@ class SessionStarter(TaskOwner):
         return {session.id: lease for session, lease in self._leases.items()}
 
     def carry_on(self, leases: dict[str, Lease | None]) -> None:
-        listed = {session.id: session for session in self._sessions}
         for session_id, lease in leases.items():
-            if session := listed.get(session_id):
+            if session := self._sessions.find(session_id):
                 self._cleaned_up[session], self._leases[session] = trio.Event(), lease
             self._start_soon("clean up", self._clean_up_after, session, lease)
 
@@ -124,7 +123,7 @@ class SessionStarter(TaskOwner):
             args = [*wanted.args, *carried]
             return await self.start(wanted.model_copy(update={"args": args}), **options)
         except OpenInSession as question:
-            session = next((s for s in self._sessions if s.id == question.session_id), None)
+            session = self._sessions.find(question.session_id)
             if session is None or not _serves(session, wanted):
                 raise
             return session

@@ -235,8 +235,7 @@ class Subagent:
         if (session := self.session) is None:
             return outcome | {"error": "its session was removed, without a report"}
         if (exit := session.exit.value) is not None:
-            how = f"by {exit.signal}" if exit.signal else f"with exit code {exit.code}"
-            outcome["error"] = f"it ended {how}, without a report"
+            outcome["error"] = f"it ended {exit.how}, without a report"
         if self.status != "running" and not session.output.closed:
             screen = await session.output.read(lambda screen: screen.text(history=False))
             lines = screen.strip().splitlines()

@@ -94,12 +94,12 @@ class Supervisor(TaskOwner):
         ]
 
     def carry_on(self, turns: list[_CarriedTurn]) -> None:
-        git, listed = DeferredGit(self.worktrees.git), {each.id: each for each in self._sessions}
+        git = DeferredGit(self.worktrees.git)
         for state in turns:
             origin = StartingPoint(git, state.record, state.uncommitted)
             parent = next((each for _, each in self._all() if each.id == state.parent_id), None)
             subagents = [
-                Subagent.carried(each, origin, listed.get(each.session_id or ""))
+                Subagent.carried(each, origin, self._sessions.find(each.session_id))
                 for each in state.subagents
             ]
             turn = Turn(state.id, state.caller, parent, state.depth, origin, subagents)

@@ -39,23 +39,28 @@ def register_switch(session: Commands) -> None:
     parser.add_argument("--model", help="serves every call (default: the profile's models)")
 
 
-def switch(call: Invocation) -> None:
-    wanted, body = call.args.session, {"profile_id": call.args.profile, "model": call.args.model}
+def switch(invocation: Invocation) -> None:
+    wanted, body = (
+        invocation.args.session,
+        {"profile_id": invocation.args.profile, "model": invocation.args.model},
+    )
     try:
-        path = f"/sessions/{find_session(call, wanted)['session_id']}"
+        path = f"/sessions/{find_session(invocation, wanted)['session_id']}"
     except NotFound:
         if not re.fullmatch(r"[0-9a-fA-F-]{4,36}", wanted):
             raise
         path = f"/bridge/launches/{wanted}"
-    now = call.endpoint.call(SwitchedLaunch, "PUT", f"{path}/provider", body)
+    now = invocation.endpoint.call(SwitchedLaunch, "PUT", f"{path}/provider", body)
     serves = f"{now['profile_id']} ({printable(now['model'])})"
-    call.done(f"From its next call, {now['agent']} runs on {serves}.", now)
+    invocation.done(f"From its next call, {now['agent']} runs on {serves}.", now)
 
 
-def show_log(call: Invocation) -> None:
-    query = urlencode({"limit": call.args.limit, "launch": call.args.launch.lower()})
-    calls = call.endpoint.call(list[BridgeCallInfo], "GET", f"/bridge/log?{query}")
-    call.show(calls, table(_LOG_HEADER, map(_log_row, calls)) if calls else "No bridge calls.")
+def show_log(invocation: Invocation) -> None:
+    query = urlencode({"limit": invocation.args.limit, "launch": invocation.args.launch.lower()})
+    calls = invocation.endpoint.call(list[BridgeCallInfo], "GET", f"/bridge/log?{query}")
+    invocation.show(
+        calls, table(_LOG_HEADER, map(_log_row, calls)) if calls else "No bridge calls."
+    )
 
 
 def _log_row(entry: BridgeCallInfo) -> list[object]:
@@ -78,7 +83,7 @@ def _log_row(entry: BridgeCallInfo) -> list[object]:
     ]
 
 
-def show_keys(call: Invocation) -> None:
+def show_keys(invocation: Invocation) -> None:
     from va.providers.keys import list_uses
 
     uses = list_uses()
@@ -93,16 +98,16 @@ def show_keys(call: Invocation) -> None:
     ]
     text = table(("LAUNCH", "AGENT", "PROFILE", "CREATED", "USED"), rows)
     entries = [launch.model_dump() | {"used_at": used_at} for launch, used_at in uses]
-    call.show(entries, text if rows else "No bridge keys.")
+    invocation.show(entries, text if rows else "No bridge keys.")
 
 
-def revoke(call: Invocation) -> None:
+def revoke(invocation: Invocation) -> None:
     """Edits the data directory, so it also works while the daemon is down."""
     from va.providers.keys import list_uses, revoke_all, revoke_launch
 
-    if (days := call.args.unused) is None:
-        launch = revoke_launch(call.args.launch)
-        call.done(f"Revoked the key of launch {launch.launch_id}.", launch.model_dump())
+    if (days := invocation.args.unused) is None:
+        launch = revoke_launch(invocation.args.launch)
+        invocation.done(f"Revoked the key of launch {launch.launch_id}.", launch.model_dump())
         return
     if not days >= 0:
         raise VaError("--unused takes a number of days, 0 or more")
@@ -110,7 +115,7 @@ def revoke(call: Invocation) -> None:
     ids = {launch.launch_id for launch, used_at in list_uses() if used_at < cutoff}
     unused = revoke_all(lambda launch: launch.launch_id in ids)
     text = f"Revoked {len(unused)} key{'' if len(unused) == 1 else 's'}."
-    call.done(text, [launch.model_dump() for launch in unused])
+    invocation.done(text, [launch.model_dump() for launch in unused])
 
 
 def _local_time(seconds: float) -> str:

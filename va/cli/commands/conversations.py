@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 
 from va.cli.invocation import Invocation, table
+from va.client.endpoint import in_url
 from va.core.errors import VaError
 from va.core.paths import user_path
 from va.core.text import printable
@@ -87,8 +88,6 @@ def _running_sessions(invocation: Invocation) -> list[str]:
 
 
 def archive(invocation: Invocation) -> None:
-    from urllib.parse import quote
-
     from va.conversations.archive import set_archived
     from va.conversations.listing import store_of
 
@@ -98,9 +97,7 @@ def archive(invocation: Invocation) -> None:
     if invocation.wants_local_daemon:
         set_archived(os.environ, agent, args.conversation_id, workspace, args.form == "archive")
     else:
-        route = (
-            f"/agents/{agent}/launch-sessions/{quote(args.conversation_id, safe='')}/{args.form}"
-        )
+        route = f"/agents/{agent}/launch-sessions/{in_url(args.conversation_id)}/{args.form}"
         invocation.endpoint.request("POST", route, {"workspace_path": workspace})
     invocation.done(f"{args.form.capitalize()}d {printable(args.conversation_id)}")
 

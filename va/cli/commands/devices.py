@@ -1,10 +1,10 @@
 """`va devices` and `va devices revoke`."""
 
 import time
-from urllib.parse import quote
 
 from va.cli.invocation import Invocation, table
 from va.cli.parsing import Commands
+from va.client.endpoint import in_url
 from va.core.text import printable
 from va.protocol.models import DeviceInfo
 
@@ -24,7 +24,7 @@ def list_devices(invocation: Invocation) -> None:
 
 
 def revoke(invocation: Invocation) -> None:
-    route = f"/devices/{quote(invocation.args.device, safe='', errors='replace')}"
+    route = f"/devices/{in_url(invocation.args.device)}"
     device = invocation.ensure_daemon().call(DeviceInfo, "DELETE", route)
     invocation.done(f"Revoked {printable(device['name'])}", device)
 

@@ -35,8 +35,8 @@ def pickup(invocation: Invocation) -> int:
         raise VaError(
             "--terminal goes with neither --name, --hosted nor a daemon named by flag or variable"
         )
-    if args.attach and invocation.json:
-        raise VaError("attaching has no --json output")
+    if args.attach:
+        invocation.refuse_json_for_attach()
     if args.terminal:
         from va.launch.launcher import Launcher
         from va.launch.terminals import choose_terminal, this_system

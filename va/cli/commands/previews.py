@@ -1,11 +1,11 @@
 """`va previews` and `va preview ...`."""
 
 import time
-from urllib.parse import quote
 
 from va.cli.browser import open_one_time_link
 from va.cli.invocation import Invocation, table
 from va.cli.parsing import Commands
+from va.client.endpoint import in_url
 from va.core.errors import VaError
 from va.core.text import printable
 from va.protocol.previews import PreviewLink, PreviewList, ShareLink
@@ -71,7 +71,7 @@ def delete(invocation: Invocation) -> None:
 
 
 def _route(invocation: Invocation, action: str = "") -> str:
-    return f"/previews/{quote(invocation.args.slug, safe='', errors='replace')}{action}"
+    return f"/previews/{in_url(invocation.args.slug)}{action}"
 
 
 def _clock(moment: int) -> str:

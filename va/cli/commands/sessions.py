@@ -89,7 +89,7 @@ def create(invocation: Invocation) -> int:
 
     args = invocation.args
     if args.attach:
-        _refuse_json(invocation)
+        invocation.refuse_json_for_attach()
     body = _request(args, local=invocation.wants_local_daemon)
     agent = body.get("launch_target") or body.get("tool")
     prompt = None
@@ -167,14 +167,9 @@ def _here() -> str:
 
 
 def attach(invocation: Invocation) -> int:
-    _refuse_json(invocation)
+    invocation.refuse_json_for_attach()
     invocation.share_login()
     return _attach(invocation, find_session(invocation, invocation.args.session))
-
-
-def _refuse_json(invocation: Invocation) -> None:
-    if invocation.json:
-        raise VaError("attaching has no --json output")
 
 
 def _attach(invocation: Invocation, session: SessionInfo) -> int:

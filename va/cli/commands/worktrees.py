@@ -1,16 +1,17 @@
 """`va session diff`, `merge` and `worktrees`: reviewing and finishing a session's work."""
 
 import sys
-from urllib.parse import quote
 
 from va.cli.invocation import Invocation, table
 from va.cli.parsing import Commands
 from va.cli.sessions.addressing import add_session_argument, pick_session
+from va.client.endpoint import in_url
 from va.core.errors import NotFound, VaError
 from va.core.text import printable
 from va.protocol.models import SessionInfo
 from va.protocol.worktrees import ChangesReply, MergeReply, WorktreeInfo
 
+_NAMED_IN_MESSAGE = 5  # files; a longer list is printed below it
 _NONE = "No worktrees"
 _WHOSE = "a session's name or id, or the name of a worktree whose session has gone"
 _ADVICE = {
@@ -48,7 +49,7 @@ def _address(invocation: Invocation) -> str:
     try:
         session = pick_session(sessions, name)
     except NotFound:
-        return f"/worktrees/{quote(name.replace('/', '-'), safe='', errors='replace')}"
+        return f"/worktrees/{in_url(name.replace('/', '-'))}"
     return f"/sessions/{session['session_id']}"
 
 
@@ -76,7 +77,8 @@ def merge(invocation: Invocation) -> int:
     advice = _ADVICE.get(reply["outcome"])
     if advice and not invocation.json:
         advice = advice.format(into=reply["into"])
-        files = "".join(f"\n  {printable(name)}" for name in reply["files"][5:] and reply["files"])
+        is_long = len(reply["files"]) > _NAMED_IN_MESSAGE
+        files = "".join(f"\n  {printable(name)}" for name in reply["files"]) if is_long else ""
         said = printable(f"nothing was merged: {reply['message']}. {advice}")
         print(f"va: {said}{files}", file=sys.stderr)
     else:

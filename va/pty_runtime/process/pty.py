@@ -24,6 +24,11 @@ class Exit(NamedTuple):
     code: int  # 128 + its number for a signal, as in a shell
     signal: str | None = None
 
+    @property
+    def how(self) -> str:
+        """The words that follow "it ended"."""
+        return f"by {self.signal}" if self.signal else f"with exit code {self.code}"
+
 
 KILLED = Exit(137, "SIGKILL")
 

@@ -1,4 +1,4 @@
-"""Helpers for the Quart routes under `/va/api`."""
+"""Reads the body and the query of the current request, for the routes under `/va/api`."""
 
 from typing import TypeVar, cast
 
@@ -13,6 +13,10 @@ from va.core.schema import Schema, describe
 S = TypeVar("S", bound=Schema)
 # Parsing and checking hold the GIL, so even in a thread a larger body would delay terminals.
 _MAX_JSON_BODY_BYTES = 1024 * 1024
+
+
+def query_flag(name: str) -> bool:
+    return request.args.get(name) in ("1", "true")
 
 
 async def request_bytes() -> bytes:

@@ -6,6 +6,7 @@ from pydantic import ConfigDict, Field, field_validator
 from quart import Blueprint
 
 from va.core.schema import Schema
+from va.protocol.address import LOOPBACK_NAMES
 from va.protocol.channels import ChannelInfo, ChannelPairing
 from va.server.routes.body import request_body
 from va.server.services import Services
@@ -22,11 +23,7 @@ class _NewChannel(Schema):
     def _keeps_the_token_private(cls, url: str | None) -> str | None:
         if url is not None:
             parts = urlsplit(url)
-            is_local = parts.scheme == "http" and parts.hostname in (
-                "localhost",
-                "127.0.0.1",
-                "::1",
-            )
+            is_local = parts.scheme == "http" and parts.hostname in LOOPBACK_NAMES
             if not (is_local or (parts.scheme == "https" and parts.hostname)):
                 raise ValueError("must be an https:// URL, or http:// on this machine")
         return url

@@ -96,10 +96,8 @@ def blueprint(services: Services) -> Blueprint:
     @routes.post("/model-profiles/<profile_id>/test")
     async def test(profile_id: str) -> list[ProbeResult]:
         profile = await run_sync(store.load_profile, profile_id)
-        daemon, call = (
-            Endpoint(local_url(services.port), caller_grant(services).key),
-            Cancellation(),
-        )
+        daemon = Endpoint(local_url(services.port), caller_grant(services).key)
+        call = Cancellation()
         try:
             return await run_sync(
                 lambda: list(

@@ -24,7 +24,7 @@ from va.pty_runtime import tmux
 from va.pty_runtime.manager import SessionManager
 from va.pty_runtime.session import Session
 from va.pty_runtime.theme import THEMES
-from va.server.routes.body import request_body, request_bytes
+from va.server.routes.body import query_flag, request_body, request_bytes
 from va.server.services import Services
 from va.sessions.answering import answer_question
 from va.sessions.cancelling import cancel_turn
@@ -52,10 +52,6 @@ class _Answer(Schema):
     option: int
 
 
-def _flag(name: str) -> bool:
-    return request.args.get(name) in ("1", "true")
-
-
 def find_session(sessions: SessionManager, session_id: str | None) -> Session:
     try:
         return sessions.get(str(uuid.UUID(session_id or "")))
@@ -76,10 +72,12 @@ def blueprint(services: Services) -> Blueprint:
     async def create() -> SessionInfo:
         wanted = await request_body(SessionRequest)
         if wanted.worktree:
-            session, notes = await services.worktrees.start_session(wanted, _flag("await_viewer"))
+            session, notes = await services.worktrees.start_session(
+                wanted, query_flag("await_viewer")
+            )
             return {**describe_session(session), "notes": notes}
         return describe_session(
-            await services.starter.start_or_find(wanted, awaits_viewer=_flag("await_viewer"))
+            await services.starter.start_or_find(wanted, awaits_viewer=query_flag("await_viewer"))
         )
 
     @routes.get("/sessions/<session_id>")
@@ -141,7 +139,7 @@ def blueprint(services: Services) -> Blueprint:
     async def type_into(session_id: str) -> InputTaken:
         data = await request_bytes()
         session = find_session(sessions, session_id)
-        if _flag("key") and await session.output.read(lambda s: s.wants_application_keys()):
+        if query_flag("key") and await session.output.read(lambda s: s.wants_application_keys()):
             data = re.sub(rb"\A\x1b\[(?=[A-DHF]\Z)", b"\x1bO", data)
         session.activity.note_keys(data)
         if session.exit.value is not None or not await session.input.write(data):
@@ -151,9 +149,9 @@ def blueprint(services: Services) -> Blueprint:
     @routes.get("/sessions/<session_id>/text")
     async def read(session_id: str) -> ScreenText:
         output = find_session(sessions, session_id).output
-        if _flag("styled"):
+        if query_flag("styled"):
             return {"text": await output.read(lambda screen: screen.styled_text())}
-        history, as_written = _flag("history"), _flag("as_written")
+        history, as_written = query_flag("history"), query_flag("as_written")
         text = await output.read(lambda screen: screen.text(history=history, as_written=as_written))
         if history:  # reading has unpacked it
             await output.compress()

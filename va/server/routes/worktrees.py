@@ -5,7 +5,7 @@ from quart import Blueprint, request
 from va.core.errors import VaError
 from va.core.schema import Schema
 from va.protocol.worktrees import ChangesReply, MergeReply, WorktreeInfo
-from va.server.routes.body import request_body
+from va.server.routes.body import query_flag, request_body
 from va.server.routes.sessions import find_session
 from va.server.services import Services
 from va.sessions.worktrees.merging import MergeRequest
@@ -22,7 +22,7 @@ class _Chosen(Schema):
 def _as_asked(changes: ChangesReply) -> ChangesReply:
     if request.args.get("known") == changes["version"]:
         return {**changes, "files": []}
-    if request.args.get("stat") in ("1", "true"):
+    if query_flag("stat"):
         return {**changes, "files": [{**file, "hunks": ""} for file in changes["files"]]}
     return changes
 

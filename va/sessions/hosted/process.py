@@ -141,8 +141,7 @@ class AgentProcess:
         await self.pty.wait()
         await trio.sleep(_LAST_READ_SECONDS)
         assert self.pty.exit is not None
-        code, signal = self.pty.exit
-        self.end(f"The agent ended {f'by {signal}' if signal else f'with exit code {code}'}")
+        self.end(f"The agent ended {self.pty.exit.how}")
 
 
 @contextlib.asynccontextmanager

@@ -11,6 +11,7 @@ import trio
 from va.core.errors import Conflict, NotFound, VaError
 from va.core.registry import find_agent
 from va.core.settings import LiveSettings
+from va.core.text import first_free
 from va.daemon.tasks import TaskOwner
 from va.protocol.questions import TRUST
 from va.protocol.worktrees import ChangesReply, MergeReply, WorktreeInfo
@@ -24,7 +25,7 @@ from va.sessions.request import SessionRequest
 from va.sessions.start import SessionStarter
 from va.sessions.worktrees.git import Git, named, paths_of
 from va.sessions.worktrees.merging import Merge, MergeRequest
-from va.sessions.worktrees.naming import first_free, new_branch, slug
+from va.sessions.worktrees.naming import new_branch, slug
 from va.sessions.worktrees.record import worktree_around, worktree_paths, worktrees_root
 from va.sessions.worktrees.review import changes_in_worktree, changes_of_session
 from va.sessions.worktrees.tally import recount
@@ -53,8 +54,8 @@ class Worktrees(TaskOwner):
     async def git(self) -> Git:
         return await trio.to_thread.run_sync(Git, await self._login.variables())
 
-    async def _to_the_end(self, name: str, work: Callable[[], Awaitable[T]]) -> T:
-        """Not in the caller's task: a caller that gives up must not leave half of it done."""
+    async def _run_to_end(self, name: str, work: Callable[[], Awaitable[T]]) -> T:
+        """Run `work` in a task of its own, so that a caller that gives up cannot cut it short."""
         results: list[T] = []
         failure: Exception = Conflict("va is stopping")
         ended = trio.Event()
@@ -83,7 +84,7 @@ class Worktrees(TaskOwner):
         self, wanted: SessionRequest, awaits_viewer: bool
     ) -> tuple[Session, list[str]]:
         """Start it in a new worktree. Also returns notes for the user."""
-        return await self._to_the_end("new worktree", lambda: self._start(wanted, awaits_viewer))
+        return await self._run_to_end("new worktree", lambda: self._start(wanted, awaits_viewer))
 
     async def _start(
         self, wanted: SessionRequest, awaits_viewer: bool
@@ -156,7 +157,7 @@ class Worktrees(TaskOwner):
                     raise Conflict(f"the worktree {current.path.name} is gone or half made")
                 return await Merge(current, wanted).run()
 
-        return await self._to_the_end(f"merge {worktree.path.name}", work)
+        return await self._run_to_end(f"merge {worktree.path.name}", work)
 
     async def describe_all(self) -> list[WorktreeInfo]:
         return [(await self._inspect(path))[0] for path in await _paths(None)]
@@ -192,7 +193,7 @@ class Worktrees(TaskOwner):
 
         if worktree.path in self.starting:
             return "its session is starting"
-        return await self._to_the_end(f"remove {worktree.path.name}", work)
+        return await self._run_to_end(f"remove {worktree.path.name}", work)
 
     async def _inspect(self, path: Path) -> tuple[WorktreeInfo, Worktree | None]:
         found: WorktreeInfo = {

@@ -1,11 +1,10 @@
 """Names for a session's worktree and branch."""
 
-import itertools
 import re
-from collections.abc import Callable
 from pathlib import Path
 
 from va.core.errors import Conflict, VaError
+from va.core.text import first_free
 from va.sessions.worktrees.worktree import StartingPoint
 
 _LONGEST = 50
@@ -14,11 +13,6 @@ _LONGEST = 50
 def slug(name: str) -> str:
     """Fit for a folder, a branch and an address."""
     return "-".join(re.findall(r"\w+", name))[:_LONGEST].rstrip("-") or "task"
-
-
-def first_free(name: str, is_taken: Callable[[str], bool]) -> str:
-    numbered = (f"{name}-{number}" for number in itertools.count(2))
-    return next(each for each in itertools.chain([name], numbered) if not is_taken(each))
 
 
 async def new_branch(origin: StartingPoint, asked: str | None, name: str) -> str:
