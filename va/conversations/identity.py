@@ -114,7 +114,7 @@ def homes_of(caller: Caller, agent: str) -> dict[str, str]:
 
 
 def profile_of(caller: Caller) -> str | None:
-    """Its variable names the profile that it started on, and the log any switch since."""
+    """The caller's provider profile: the one that it started on, or was switched to since."""
     launch = caller.profile_id and _launch_of(caller, caller.launch_target, launch_log.read_log())
     return launch.profile_id if launch and launch.profile_id != DIRECT else caller.profile_id
 

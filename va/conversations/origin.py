@@ -78,10 +78,8 @@ def origin_of(
     subject = f"the conversation that {agent.name} will pick"
     if conversation_id is not None:
         agent.argv(conversation_id)  # raises if it is not a valid id
-        found, subject = (
-            catalog.find(env, agent.id, conversation_id),
-            f"the conversation {conversation_id}",
-        )
+        found = catalog.find(env, agent.id, conversation_id)
+        subject = f"the conversation {conversation_id}"
     launch = log.last_in.get((agent.id, conversation_id or ""))
     recorded = provider_of(found, log) if found else launch.profile_id if launch else None
     profile, profiles = chosen.profile_id or recorded, _profile_ids()

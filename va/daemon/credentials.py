@@ -32,7 +32,7 @@ class Credentials:
 
     def __init__(self) -> None:
         self._owner, self._mcp = Grant(), Grant()
-        self._sign_ins: dict[bytes, Grant] = {}  # the one that was used last comes last
+        self._sign_ins: dict[bytes, Grant] = {}  # least recently used first
         self._tickets = Tickets[Grant](LINK_SECONDS, _MOST_TICKETS)
         self._pairings = Tickets[_Pairing](LINK_SECONDS, _MOST_TICKETS)
         self.devices = Devices()

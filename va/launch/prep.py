@@ -155,7 +155,7 @@ def remove_spent_keys() -> None:
 
 
 def release_after_crash(started: float) -> None:
-    """The keys and files of the sessions of a daemon that was killed before this one `started`."""
+    """Release the keys and files of a killed daemon's sessions: those older than `started`."""
     for launch in revoke_all(lambda launch: launch.in_daemon and launch.created_at < started):
         stem = overlay_stem(launch.profile_id, launch.agent, launch.launch_id)
         for path in stem.parent.glob(f"{stem.name}.*"):
@@ -170,7 +170,7 @@ def restore_app(agent: Agent) -> None:
 
 
 def _loopback_without_proxy(environ: Mapping[str, str]) -> dict[str, str]:
-    """Or an agent would send its calls, and its key, to the user's HTTP proxy."""
+    """NO_PROXY with loopback added, or the agent would send its key to the user's HTTP proxy."""
     listed = f"{environ.get('NO_PROXY', '')},{environ.get('no_proxy', '')},127.0.0.1,localhost"
     hosts = dict.fromkeys(filter(None, map(str.strip, listed.split(","))))
     return dict.fromkeys(("NO_PROXY", "no_proxy"), "*" if "*" in hosts else ",".join(hosts))

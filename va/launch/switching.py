@@ -13,7 +13,7 @@ from va.providers.store import load_profile
 def switch_provider(
     launch_id: str, profile_id: str, model: str | None, session_id: str | None = None
 ) -> SwitchedLaunch:
-    """The key's file steers the launch's next call, and the log of launches a later resume."""
+    """Writes the key's file, for the launch's next call, and the launch log, for a resume."""
     if profile_id == DIRECT:
         raise VaError("a running agent cannot move to its own account; resume it there instead")
     grant, profile = grant_of(launch_id), load_profile(profile_id)

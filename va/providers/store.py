@@ -90,7 +90,7 @@ def _check_fallbacks(profile: Profile) -> None:
 
 
 def remove_profile(profile_id: str) -> None:
-    """No bridge key or fallback still names it, or they would open a later profile of that name."""
+    """Also removes the keys and fallbacks that name it, which a later namesake would inherit."""
     path = profile_path(profile_id)
     if not profile_exists(profile_id):
         raise _unknown(profile_id)

@@ -143,12 +143,10 @@ def _give(listener: socket.socket, door: socket.socket) -> bool:
 
 def _main() -> None:
     listener, door = (socket.socket(fileno=int(each)) for each in sys.argv[1:])
-    try:
+    wording = None
+    # A broken upgrade is a likely reason for the stop, and must not free the port.
+    with contextlib.suppress(Exception):
         wording = _dialects_wording()
-    except (
-        Exception
-    ):  # a broken upgrade is a likely reason for the stop, and must not free the port
-        wording = None
 
     def refusal(head: bytes) -> bytes:
         body = wording(head) if wording else json.dumps({"error": {"message": STOPPED}}).encode()

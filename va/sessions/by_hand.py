@@ -167,7 +167,7 @@ def plan_in_shell(
 
 
 def log_restored(session: Session, wanted: SessionRequest, started: float) -> None:
-    """For a session from `plan_in_shell`. Blocks."""
+    """Log the agent of a session from `plan_in_shell` as if the user had typed it. Blocks."""
     agent, command = find_agent(wanted.agent_name or ""), session.spec.command
     options = agent.restored_options.sort(wanted.args)
     _known[session] = HandStarted(agent, None, options, {}, session.id)

@@ -10,12 +10,12 @@ from va.sessions.hosted.host import host_of
 from va.sessions.state_machine import StateMachine
 from va.sessions.submit import leaving_no_draft
 
-_KEY_SECONDS = 0.3  # or two would be read as one
+_KEY_SECONDS = 0.3  # between two keys, or the agent would read them as one
 _PATIENCE_SECONDS = 15.0
 
 
 async def cancel_turn(session: Session) -> None:
-    """Returns once the turn has ended, or has had its time."""
+    """Returns once the turn has ended, or after 15 s."""
     agent = agent_of(session)
     async with agent.answering:  # a second cancel must not press keys at the prompt box
         machine = agent.machine
@@ -38,5 +38,5 @@ async def cancel_turn(session: Session) -> None:
 
 
 def _is_in_turn(machine: StateMachine) -> bool:
-    """Not at a question outside a turn, where Esc may quit the agent."""
+    """False at a question outside a turn, where Esc may quit the agent."""
     return machine.turn_began is not None or machine.status.state == "working"

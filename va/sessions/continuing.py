@@ -17,7 +17,7 @@ from va.sessions.request import SessionRequest
 
 
 def last_conversation(env: Env, launch: LaunchRecord, log: Log) -> Conversation | None:
-    """None if the agent has saved none that is surely its own."""
+    """None unless a saved conversation surely belongs to `launch`."""
     conversation_id = launch.conversation_id or begun_by(env, launch, log)
     return catalog.find(env, launch.agent, conversation_id) if conversation_id else None
 

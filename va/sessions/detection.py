@@ -47,7 +47,7 @@ def foreground_group(pid: int) -> int | None:
 
 
 def agent_run_by(argv: Sequence[str]) -> Agent | None:
-    """By the program's name, or by the script's if the program is an interpreter."""
+    """The agent that `argv` runs, by the name of its program or of an interpreter's script."""
     words = [word for word in argv if not word.startswith("-")]
     names = [os.path.splitext(os.path.basename(word))[0] for word in words[:2]]
     if names and _INTERPRETER.fullmatch(names[0]) and "-c" not in argv[1:2]:

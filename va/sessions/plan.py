@@ -87,10 +87,8 @@ def plan_session(
     prep = planned = None
     adapter: list[str] = []
     if agent is not None:
-        args, chosen_env = (
-            choice.args,
-            {name: env[name] for name in env.keys() & (request.env or {})},
-        )
+        args = choice.args
+        chosen_env = {name: env[name] for name in env.keys() & (request.env or {})}
         search_path = env.get("PATH", os.defpath)
         if request.hosted:
             adapter = adapter_command(agent, search_path)

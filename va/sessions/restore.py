@@ -70,7 +70,7 @@ class RestoreList:
         return self._closed if self._loaded.is_set() else None
 
     def carry_on(self, closed: list[SavedSession] | None) -> None:
-        """After a restart, the sessions that the file calls open still are."""
+        """After a restart the file is not read, since the sessions that it calls open still run."""
         if closed is not None:
             self._closed, self._written = closed, None
             self._loaded.set()

@@ -140,7 +140,7 @@ class SessionStarter(TaskOwner):
         self._login.continue_from(env)
         self._restarting.add(session_id)
         try:
-            if old in self._cleaned_up:  # or its end would be the new run's
+            if old in self._cleaned_up:  # or the old run's end would be logged for the new one
                 await self._cleaned_up[old].wait()
             wanted = await trio.to_thread.run_sync(to_restart, session_id, old.spec.request, env)
             return await self.start(wanted.model_copy(update=same), session_id=session_id)
@@ -164,6 +164,7 @@ class SessionStarter(TaskOwner):
 
 
 def _serves(session: Session, wanted: SessionRequest) -> bool:
+    """Whether the running `session` is already all that `wanted` asks for."""
     provider = wanted.answers.get("provider", wanted.profile_id)
     directory = os.path.realpath(session.spec.command.cwd)
     return (

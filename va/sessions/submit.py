@@ -69,7 +69,7 @@ def can_type_into(agent: Agent) -> bool:
 
 
 async def wait_for_typists() -> None:
-    """For a restart. The next daemon would take a prompt without its Enter for the user's draft."""
+    """Called before a restart: the next daemon would take a half-typed prompt for a draft."""
     while _typists_at_work.value:
         await _typists_at_work.wait_value(0)
 
@@ -204,7 +204,7 @@ class Typist:
         return (status := self._agent.status.value) is None or status.state == "blocked"
 
     def _holds_text(self, content: str) -> bool:
-        """Its end, its placeholder, or as much of it as fits."""
+        """Whether the box shows the text's end, a placeholder for it, or as much as fits."""
         text = squeezed(self._text)
         fills_box = len(content) > _FULL_BOX_LENGTH and content in text
         return text[-_ENDING_LENGTH:] in content or self._is_folded(content) or fills_box
@@ -215,7 +215,7 @@ class Typist:
 
 @contextlib.asynccontextmanager
 async def leaving_no_draft(session: Session, agent: Agent) -> AsyncIterator[None]:
-    """Around a cancel. Some agents put the prompt back, where it would shut out the next one."""
+    """Wraps a cancel. Some agents put the prompt back in their box, which blocks the next one."""
     text = _last_submitted.get(session)
     typist = Typist(session, agent, text, Receipt()) if text and can_type_into(agent) else None
     earlier = await typist.content() if typist else None

@@ -1,8 +1,9 @@
 """Waiting for a session to reach a state, of its agent or of its activity."""
 
+import functools
 from collections.abc import Collection
 
-import trio
+from trio_util import wait_any
 
 from va.core.errors import VaError
 from va.protocol.models import WAITABLE_STATES, SessionInfo
@@ -23,12 +24,8 @@ async def wait_for_state(session: Session, states: Collection[str]) -> SessionIn
             reached.append(info)
         return bool(reached)
 
-    async def wait_for_agent() -> None:
-        await agent_of(session).status.wait_value(matches)
-        nursery.cancel_scope.cancel()
-
-    async with trio.open_nursery() as nursery:
-        nursery.start_soon(wait_for_agent)
-        await session.activity.state.wait_value(matches)
-        nursery.cancel_scope.cancel()
+    await wait_any(
+        functools.partial(agent_of(session).status.wait_value, matches),
+        functools.partial(session.activity.state.wait_value, matches),
+    )
     return reached[0]

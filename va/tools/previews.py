@@ -1,3 +1,5 @@
+"""The tools that show the user a dev server or a Markdown file."""
+
 import os
 from collections.abc import Callable
 from dataclasses import dataclass

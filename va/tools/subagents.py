@@ -1,3 +1,5 @@
+"""The tools that start, await and close subagents, and the one that reports to a parent."""
+
 import json
 import re
 from dataclasses import dataclass

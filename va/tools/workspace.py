@@ -1,3 +1,5 @@
+"""The tool that adds a workspace."""
+
 import trio
 from pydantic import Field
 

@@ -13,6 +13,8 @@ from va.core.text import printable
 from va.protocol.naming import SHORT_ID
 from va.protocol.restore import ClosedSession, Forgotten, RestoreReply, UnstartedSession
 
+_HEADER = ("ID", "NAME", "PROVIDER", "CONVERSATION", "FROM", "DIRECTORY", "NOT SAVED", "RUNS")
+
 
 def register(session: Commands) -> None:
     summary = "reopen what was open when the daemon last stopped"
@@ -38,17 +40,7 @@ def restore(invocation: Invocation) -> int:
     call = invocation.ensure_daemon().call
     closed = call(list[ClosedSession], "GET", "/closed-sessions")
     if args.list:
-        header = (
-            "ID",
-            "NAME",
-            "PROVIDER",
-            "CONVERSATION",
-            "FROM",
-            "DIRECTORY",
-            "NOT SAVED",
-            "RUNS",
-        )
-        text = table(header, map(_row, closed)) if closed else "Nothing to restore"
+        text = table(_HEADER, map(_row, closed)) if closed else "Nothing to restore"
         invocation.show(closed, text)
         return 0
     chosen = {"ids": [_find(closed, name) for name in args.names] or None}

@@ -61,9 +61,8 @@ class ExcludeFile:
     def remove(self, exclusion: Exclusion) -> None:
         file, rules = self._path, self._rules()
         rest = rules.replace(exclusion.lines, b"")
-        rest = rest.replace(
-            exclusion.lines.replace(b"\n", b"\r\n"), b""
-        )  # an editor may have changed the line ends
+        # An editor may have changed the line ends.
+        rest = rest.replace(exclusion.lines.replace(b"\n", b"\r\n"), b"")
         if not rest and str(file) in self._made:
             file.unlink(missing_ok=True)
             if str(file.parent) in self._made:

@@ -18,7 +18,7 @@ _GIT_SECONDS = 2
 
 
 def commit_at(directory: str, env: Mapping[str, str]) -> str | None:
-    """None outside a repository."""
+    """The commit that `directory` has checked out. None outside a repository."""
     if find_checkout(directory):
         with contextlib.suppress(VaError, OSError, subprocess.TimeoutExpired):
             git = GitProgram(env, "git")
@@ -29,7 +29,7 @@ def commit_at(directory: str, env: Mapping[str, str]) -> str | None:
 
 
 def note_beginning(session_id: str, commit: str) -> None:
-    """A session that runs again keeps its first."""
+    """A session that runs again keeps the commit of its first run."""
     folder = private_directory(data_dir() / "session-commits")
     if not (folder / session_id).exists():
         (folder / session_id).write_text(commit)

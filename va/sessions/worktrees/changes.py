@@ -67,7 +67,7 @@ class ChangeReader:
             self.files.append(file)
         for path in (await git.submodules(top)).values():
             pinned = await git.ask(top, "rev-parse", "--verify", "-q", f"{base}:{path}")
-            with contextlib.suppress(GitFailed):  # it may lack that commit; its own line shows
+            with contextlib.suppress(GitFailed):  # it may lack that commit; its entry still shows
                 await self.read(top / path, pinned or "HEAD", f"{prefix}{path}/")
 
     def _collect(
@@ -92,7 +92,7 @@ class ChangeReader:
     async def _without_filtered_text(
         self, top: Path, filters: set[str], found: list[tuple[ChangedFile, str]]
     ) -> list[tuple[ChangedFile, str]]:
-        """Without its filter, such a file never matches what is stored. Its time must decide."""
+        """va runs no filter, so a filtered file always seems changed. Its size and time decide."""
         query, paths = ("check-attr", "-z", "--stdin", "filter"), [f["path"] for f, _ in found]
         answers = fields(await self._git.run(top, *query, lines=paths, env=_ENV))
         used = zip(answers[::3], answers[2::3], strict=True)

@@ -25,7 +25,7 @@ async def check_out(git: Git, source: Path, worktree: Path) -> list[str]:
 
 
 async def _clone_submodules(git: Git, source: Path, worktree: Path) -> list[str]:
-    """Those that the checkout has, and from there: that needs no network and no password."""
+    """Clone the submodules from the user's checkout, which needs no network and no password."""
     notes = []
     for name, path in (await git.submodules(source)).items():
         theirs, ours = source / path, worktree / path
@@ -63,7 +63,7 @@ async def copy_included(git: Git, source: Path, worktree: Path) -> dict[str, tup
     free = await trio.to_thread.run_sync(_with_room, worktree, listed)
     if not free:
         return {}
-    # By the worktree's rules, or a commit of everything would take a secret along.
+    # Copy only what the worktree ignores too, or `git add --all` there could commit a secret.
     query = "check-ignore", "-z", "--stdin"
     ignored = await git.run(worktree, *query, lines=[f"./{name}" for name in free], also_fine=1)
     names = [name.removeprefix("./") for name in fields(ignored)]

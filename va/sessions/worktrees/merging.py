@@ -117,7 +117,7 @@ class Merge:
                 )
 
     async def _trial_commit(self, tree: str, *parents: str) -> str:
-        """A commit that no branch gets."""
+        """Make a commit that is on no branch, to try a merge with."""
         options = "--no-gpg-sign", "-m", "trial", *(w for each in parents for w in ("-p", each))
         return await self._git.run(self._path, *_FOR_A_TRIAL, "commit-tree", *options, tree)
 
@@ -199,7 +199,7 @@ class Merge:
             await self._step(checkout, _MERGE, message or f"Merge branch '{branch}'", tip)
 
     async def _merge_aside(self, target: str, tip: str, tree: str) -> None:
-        """No checkout has the branch, and hooks need one."""
+        """Merge in a temporary worktree: no checkout has the target branch, and hooks need one."""
         start = self._worktree.record.model_copy(
             update={"commit": target, "checkout": str(self._path), "squashed": {}}
         )
@@ -207,7 +207,7 @@ class Merge:
         aside = StartingPoint(self._git, start, []).worktree(place, "")
         try:
             await aside.create()
-            await aside.note(stage="making")  # so that it is never kept for what it holds
+            await aside.note(stage="making")  # so that `remove` deletes it, whatever it holds
             await self._merge_in(place, target, tip, tree)
             await self._fetch(place, place, f"HEAD:refs/heads/{self._into}")
         finally:

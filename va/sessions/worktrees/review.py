@@ -16,7 +16,7 @@ from va.sessions.worktrees.worktree import Worktree
 
 
 async def changes_in_worktree(worktree: Worktree) -> ChangesReply:
-    """What the branch that it came from holds by now is left out, such as an earlier merge."""
+    """Leaves out what its source branch already holds, such as the work of an earlier merge."""
     git, path, record = worktree.git, worktree.path, worktree.record
     if not await worktree.is_whole():
         raise Conflict(f"the worktree {path.name} is gone or half made")

@@ -67,7 +67,7 @@ async def follow_tallies(sessions: SessionManager, git: Callable[[], Awaitable[G
     wakeup = Wakeup()
 
     async def notice_changes() -> None:
-        """Apart from the counting, whose rests a short command would fit into."""
+        """A task of its own, since a short command could come and go while the counting rests."""
         while True:
             seen = sessions.changes.value
             for session in sessions:

@@ -51,7 +51,7 @@ class StartingPoint:
         return common_dir.parent.name if common_dir.name == ".git" else common_dir.stem
 
     def worktree(self, path: Path, branch: str) -> "Worktree":
-        """One that is yet to be created. With no branch, its HEAD is detached."""
+        """A worktree that is yet to be created. With no branch, its HEAD is detached."""
         changes = {"branch": branch, "stage": "making"}
         return Worktree(self.git, path, self.record.model_copy(update=changes))
 
@@ -117,7 +117,7 @@ class Worktree:
         return notes if copied else notes + await note_on_no_copies(source)
 
     async def current_branch(self) -> str:
-        """Its agent may have switched. Empty if HEAD is detached."""
+        """May differ from `branch` if its agent has switched. Empty if HEAD is detached."""
         if not await self.is_whole():
             return self.branch
         return await self.git.run(self.path, "branch", "--show-current")
@@ -137,7 +137,7 @@ class Worktree:
         return {"commits": log.splitlines(), "uncommitted": changes[:_MOST_COMMITS]}
 
     async def squashed_into(self, branch: str | None) -> list[str]:
-        """Its commits that `branch` holds as squashed ones."""
+        """The commits of this worktree that were squashed into `branch`, latest first."""
         if not (branch and self.record.squashed):
             return []
         with contextlib.suppress(GitFailed):
@@ -169,7 +169,7 @@ class Worktree:
         """Remove it, and its branch if that is merged. If it must stay, returns why."""
         if reason := await self.work_at_risk(ignored_too=ignored_too):
             return reason
-        with contextlib.suppress(VaError):  # on a full disk, this is what makes room
+        with contextlib.suppress(VaError):  # a full disk must not stop the removal
             await self.note()  # so that it stays listed until the last step
         try:
             await trio.to_thread.run_sync(_delete_folder, self.path)
@@ -207,7 +207,7 @@ class Worktree:
 
 
 def _delete_folder(path: Path) -> None:
-    """It leaves its place in one step, so that no session can start in half of it."""
+    """Renames it first, so that no session can start in a half-deleted folder."""
     doomed = path.with_name(f".{path.name}.removed")
     if path.exists():
         path.rename(doomed)
