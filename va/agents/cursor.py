@@ -4,7 +4,7 @@ import contextlib
 import functools
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from va.agents.base import Adapter
@@ -45,7 +45,7 @@ def _flat(path: str) -> str:
 def _unflatten(directory: str, flat: str) -> str | None:
     """Flattening cannot be undone, so look for a directory that would give this name."""
     with contextlib.suppress(OSError):
-        for name in sorted(os.listdir(directory)):
+        for name in _names_in(directory, likely=flat.partition("-")[0]):
             part = _flat(name)
             is_next = part and f"{flat}-".startswith(f"{part}-")
             if is_next and os.path.isdir(path := os.path.join(directory, name)):
@@ -53,6 +53,12 @@ def _unflatten(directory: str, flat: str) -> str | None:
                 if found := _unflatten(path, rest) if rest else path:
                     return found
     return None
+
+
+def _names_in(directory: str, likely: str) -> Iterator[str]:
+    """The likely one comes first, which spares most listings."""
+    yield likely
+    yield from sorted(set(os.listdir(directory)) - {likely})
 
 
 ADAPTER = Adapter(

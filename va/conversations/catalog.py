@@ -4,6 +4,7 @@ import bisect
 import contextlib
 import glob
 import os
+import re
 import sqlite3
 import stat
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -20,6 +21,8 @@ from va.core.registry import all_agents
 AGENTS = tuple(agent.id for agent in all_agents() if not agent.companion)
 _MOST_CACHED = 100_000
 _RECENT_BYTES = 1024 * 1024
+# In a file's name, an id begins a word.
+_POSSIBLE_SHORT_IDS = re.compile(f"(?<![a-zA-Z0-9])(?=(.{{{SHORT_ID}}}))")
 
 T = TypeVar("T")
 
@@ -62,7 +65,8 @@ class StoreScan:
         candidates = (
             entry
             for entry in yielding_gil(self._entries)
-            if isinstance(entry, Conversation) or any(map(entry.name.__contains__, heads))
+            if isinstance(entry, Conversation)
+            or not heads.isdisjoint(_POSSIBLE_SHORT_IDS.findall(entry.name))
         )
         alike = sorted({each.id for each in self._read(candidates, [])})
 

@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from pydantic import Field
 
@@ -15,7 +15,7 @@ from va.conversations.origin import provider_of
 from va.conversations.search import searching
 from va.core.errors import VaError
 from va.core.paths import user_path
-from va.core.registry import find_agent
+from va.core.registry import all_agents, find_agent
 from va.core.schema import Schema, Text
 from va.protocol.conversations import ConversationInfo
 
@@ -49,14 +49,12 @@ def list_conversations(env: Env, query: Query, running: Collection[str]) -> list
     end = query.offset + max(1, min(query.limit, MOST_LISTED))
     with contextlib.ExitStack() as stack:
         if words := query.query.split():
-            found = list(found)
+            found, not_in_row = list(found), _words_not_in_row(words)
             said = stack.enter_context(searching(found, whole=not workspaces))
-            found = (
-                each for each in found if all(said.has(each, w) for w in _not_in_row(each, words))
-            )
+            found = (each for each in found if all(said.has(each, w) for w in not_in_row(each)))
         found = (each for each in found if query.include_archived or not is_archived(each))
         listed = [*itertools.islice(found, query.offset, end)]
-        snippets = {each: said.snippet(each, _not_in_row(each, words)) for each in listed if words}
+        snippets = {each: said.snippet(each, not_in_row(each)) for each in listed if words}
     short_ids = scan.short_ids(listed)
     return [
         {
@@ -76,12 +74,18 @@ def list_conversations(env: Env, query: Query, running: Collection[str]) -> list
     ]
 
 
-def _not_in_row(each: Conversation, words: list[str]) -> list[str]:
-    """Those of `words` that a list does not show of it. A list may write the home as ~."""
-    agent = find_agent(each.agent)
-    row = f"{each.label} {each.workspace} {agent.id} {agent.name} {each.id}".casefold()
+def _words_not_in_row(words: list[str]) -> Callable[[Conversation], list[str]]:
+    """Gives those of `words` that a list does not show of a conversation."""
+    # A list may write the home as ~.
     paths = (os.path.expanduser(word) if word[:2] in ("~", "~/") else word for word in words)
-    return [word for word, path in zip(words, paths, strict=True) if path.casefold() not in row]
+    forms = [(word, path.casefold()) for word, path in zip(words, paths, strict=True)]
+    names = {agent.id: agent.name for agent in all_agents()}
+
+    def missing(each: Conversation) -> list[str]:
+        row = f"{each.label} {each.workspace} {each.agent} {names[each.agent]} {each.id}".casefold()
+        return [word for word, form in forms if form not in row]
+
+    return missing
 
 
 def store_of(agent_name: str) -> str:
