@@ -68,22 +68,31 @@ _TYPES = (str, str, str, str, float, bool, dict, str | None, float | None, str |
 # The key of each field in the file.
 _KEYS = {name: name for name in LaunchRecord._fields} | {"conversation_id": "session_id"}
 
+_Conversation = tuple[str, str]  # its agent and its id
+
 
 class Log:
-    """The launches, and which of them could have touched a conversation."""
+    """The launches, and which of them could have touched a conversation. Threads may share one."""
 
-    def __init__(self, lines: list[bytes]) -> None:
-        self.launches: dict[str, LaunchRecord] = {}
-        self._last_in: dict[tuple[str, str], str] = {}
-        self._was_in: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
-        for line in lines:
+    def __init__(self, lines: list[bytes], earlier: "Log | None" = None) -> None:
+        self.launches: dict[str, LaunchRecord] = earlier.launches.copy() if earlier else {}
+        self._last_in: dict[_Conversation, str] = earlier._last_in.copy() if earlier else {}
+        self._was_in: dict[str, set[_Conversation]] = earlier._was_in.copy() if earlier else {}
+        for line in filter(None, lines):
             with contextlib.suppress(ValueError, TypeError, LookupError, RecursionError):
                 self._apply(json.loads(line))
-        # By agent and conversation, the launch that was in it last.
-        self.last_in = {key: self.launches[id] for key, id in self._last_in.items()}
-        self._by_place = defaultdict(list)
+
+    @functools.cached_property
+    def last_in(self) -> dict[_Conversation, LaunchRecord]:
+        """The launch that was in each conversation last."""
+        return {key: self.launches[id] for key, id in self._last_in.items()}
+
+    @functools.cached_property
+    def _by_place(self) -> dict[tuple[str, str], list[LaunchRecord]]:
+        by_place = defaultdict(list)
         for launch in self.launches.values():
-            self._by_place[launch.agent, launch.workspace].append(launch)
+            by_place[launch.agent, launch.workspace].append(launch)
+        return by_place
 
     def _apply(self, record: Any) -> None:
         if record["version"] == VERSION:
@@ -95,8 +104,9 @@ class Log:
             if all(map(isinstance, launch, _TYPES)):
                 self.launches[launch.id] = launch
                 if launch.conversation_id and "conversation_id" in fields:
-                    self._last_in[launch.agent, launch.conversation_id] = launch.id
-                    self._was_in[launch.id].add((launch.agent, launch.conversation_id))
+                    key = launch.agent, launch.conversation_id
+                    self._last_in[key] = launch.id
+                    self._was_in[launch.id] = {key, *self._was_in.get(launch.id, ())}
 
     def _set_aside(self, launch_id: str) -> None:
         """A session keeps its id when it runs again, so its earlier launch gets another."""
@@ -156,11 +166,30 @@ def read_log() -> Log:
         raise VaError(f"cannot read {path}: {error.strerror}") from None
 
 
+class _Progress(NamedTuple):
+    """How far the file has been read. Its last line is read again, since it may be half written."""
+
+    log: Log  # without that line
+    last_line: bytes
+    last_line_at: int
+
+
+_progress: dict[Path, _Progress] = {}
+
+
 @functools.lru_cache(1)
 def _read(path: Path, size: int) -> Log:
+    """Parses only what has been added."""
+    known = _progress.get(path)
     with path.open("rb") as file:
-        file.seek(max(0, size - _READ_BYTES))
-        return Log([line for line in file if line.strip()])
+        file.seek(known.last_line_at if known else 0)
+        if known and not (known.last_line and file.read(len(known.last_line)) == known.last_line):
+            known = None  # it is another file now
+        file.seek(known.last_line_at if known else max(0, size - _READ_BYTES))
+        *lines, last = file.read().split(b"\n")
+        log = Log(lines, known.log if known else None)
+        _progress[path] = _Progress(log, last, file.tell() - len(last))
+    return Log([last], log)
 
 
 def record(launch_id: str, **fields: object) -> None:
