@@ -147,6 +147,44 @@ def test_a_conversation_is_formatted_loads_nothing_and_is_searched(web, daemon, 
     assert web.serious_violations() == []
 
 
+def test_a_long_conversation_is_drawn_only_around_the_reader(web, daemon, agent, home):
+    def say(*numbers):
+        with store.open("a") as file:
+            for number in numbers:
+                message = {"content": [{"type": "text", "text": f"Part {number}."}]}
+                print(json.dumps({"type": "assistant", "message": message}), file=file)
+                print(json.dumps({"type": "padding", "text": "x" * 3000}), file=file)
+
+    def shows(first, last):
+        expect(said.first).to_have_text(f"Part {first}.")
+        expect(said.last).to_have_text(f"Part {last}.")
+        expect(said).to_have_count(last - first + 1)
+
+    daemon.api("POST", f"/sessions/{agent}/prompt", {"text": "hello"})
+    daemon.api("GET", f"/sessions/{agent}?wait=done")
+    [store], said = home.glob(".claude/projects/*/*.jsonl"), entries(web, "text")
+    say(*range(2000))
+    web.open(daemon, agent).button("Conversation").click()
+    shows(1700, 1999)
+    for first in (1400, 1100):  # the second is in an earlier stretch
+        web.button("Show earlier").click()
+        shows(first, 1999)
+        expect(web.page.get_by_text(f"Part {first + 300}.")).to_be_in_viewport()
+
+    web.page.locator(".said").press("Control+Shift+F")
+    web.field("Find in conversation").fill("Part 200.")
+    expect(entries(web, "found")).to_be_in_viewport()
+    shows(50, 349)
+    web.button("Show later").click()
+    shows(50, 649)
+    web.button("Latest").click()
+    shows(1700, 1999)
+    say(2000)
+    daemon.api("PATCH", f"/sessions/{agent}", {"name": "changed"})
+    shows(1700, 2000)
+    expect(said.last).to_be_in_viewport()
+
+
 @isolated
 def test_claude_code_from_a_phone(home, monkeypatch, new_dashboard):
     use_agent("claude", monkeypatch)

@@ -6,48 +6,60 @@ import { markdown } from "./markdown";
 
 const SUMMARY_CHARS = 200;
 
-/** One prompt, answer, piece of reasoning or tool call. */
+/** One prompt, answer, piece of reasoning or tool call. It is drawn when it is first shown. */
 export class Entry {
-  readonly element: HTMLElement;
-  private readonly summary = h("summary");
-  private readonly body = h("div");
-  private result: ConversationPart | undefined;
-  private isDrawn = false;
+  private drawn: { element: HTMLElement; summary?: HTMLElement; body: HTMLElement } | undefined;
+  private hasBody = false;
+  private searched: string | undefined;
 
-  constructor(private part: ConversationPart) {
-    const className = `entry ${part.kind}`;
-    this.element = ["prompt", "text"].includes(part.kind)
-      ? h("div", className, this.body)
-      : h("details", { className, ontoggle: () => this.draw() }, this.summary, this.body);
+  constructor(
+    private part: ConversationPart,
+    private result: ConversationPart | undefined,
+  ) {}
+
+  get element(): HTMLElement {
+    if (!this.drawn) {
+      const [className, body] = [`entry ${this.part.kind}`, h("div")];
+      const isFolded = !["prompt", "text"].includes(this.part.kind);
+      const summary = isFolded ? h("summary", {}, ...this.gist()) : undefined;
+      const element = summary
+        ? h("details", { className, ontoggle: () => this.drawBody() }, summary, body)
+        : h("div", className, body);
+      this.drawn = { element, summary, body };
+      this.drawBody();
+    }
+    return this.drawn.element;
+  }
+
+  get isShown(): boolean {
+    return Boolean(this.drawn?.element.parentNode);
   }
 
   get text(): string {
-    return [this.part.tool, ...this.sections()].join("\n");
+    this.searched ??= [this.part.tool, ...this.sections()].join("\n");
+    return this.searched;
   }
 
   update(part: ConversationPart, result: ConversationPart | undefined): void {
-    if (part !== this.part || result !== this.result) this.isDrawn = false;
-    [this.part, this.result] = [part, result];
-    this.draw();
+    if (part === this.part && result === this.result) return;
+    [this.part, this.result, this.hasBody, this.searched] = [part, result, false, undefined];
+    if (this.drawn?.summary && part.kind !== "reasoning") fill(this.drawn.summary, ...this.gist());
+    this.drawBody();
   }
 
   unfold(): void {
     if (this.element instanceof HTMLDetailsElement) this.element.open = true;
-    this.draw();
+    this.drawBody();
   }
 
-  private draw(): void {
-    const { element, part } = this;
-    if (this.isDrawn) return;
-    if (element instanceof HTMLDetailsElement) {
-      if (!this.summary.firstChild || part.kind !== "reasoning") fill(this.summary, ...this.gist());
-      if (!element.open) return;
-    }
-    this.isDrawn = true;
-    if (part.kind === "prompt") fill(this.body, h("p", "plain", part.text));
-    else if (part.kind === "text" || part.kind === "reasoning")
-      fill(this.body, ...markdown(part.text));
-    else fill(this.body, ...this.sections().map((text) => h("pre", { tabIndex: 0 }, text)));
+  private drawBody(): void {
+    if (!this.drawn || this.hasBody) return;
+    const [{ element, body }, { kind, text }] = [this.drawn, this.part];
+    if (element instanceof HTMLDetailsElement && !element.open) return;
+    this.hasBody = true;
+    if (kind === "prompt") fill(body, h("p", "plain", text));
+    else if (kind === "text" || kind === "reasoning") fill(body, ...markdown(text));
+    else fill(body, ...this.sections().map((each) => h("pre", { tabIndex: 0 }, each)));
   }
 
   private sections(): string[] {
@@ -94,7 +106,7 @@ export function entriesOf(parts: ConversationPart[], earlier: Map<string, Entry>
   return new Map(
     [...results].map(([part, result]) => {
       const key = `${part.kind} ${part.id}`;
-      const entry = earlier.get(key) ?? new Entry(part);
+      const entry = earlier.get(key) ?? new Entry(part, result);
       entry.update(part, result);
       return [key, entry];
     }),

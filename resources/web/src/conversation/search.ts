@@ -8,7 +8,11 @@ import type { Transcript } from "./transcript";
 const MOST_STRETCHES = 20; // read for one search
 const MARK = "found";
 
-export function conversationSearch(transcript: Transcript, entries: () => Entry[]) {
+export function conversationSearch(
+  transcript: Transcript,
+  entries: () => Entry[],
+  show: (entry: Entry) => void,
+) {
   const label = "Find in conversation";
   const input = textInput({ ariaLabel: label, placeholder: label, oninput: restart });
   const result = h("span", { className: "muted", role: "status" });
@@ -24,6 +28,7 @@ export function conversationSearch(transcript: Transcript, entries: () => Entry[
     const place = current ? `${at + 1} of ${matches.length}` : "No results";
     setText(result, input.value && `${place}${transcript.earlier.value ? " so far" : ""}`);
     if (!current) return;
+    show(current);
     current.unfold();
     current.element.classList.add(MARK);
     const ranges = rangesOf(wanted, current.element);

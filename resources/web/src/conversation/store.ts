@@ -1,19 +1,23 @@
 // Feeds a transcript from the agent's own store, which is read only while it may be changing.
 
 import { call } from "../daemon/api";
-import type { ConversationPage } from "../daemon/protocol";
+import type { ConversationPage, SessionInfo } from "../daemon/protocol";
 import { findSession, listLink, sessions } from "../daemon/sessions";
 import { causeOf } from "../wording";
 import type { Transcript } from "./transcript";
 
-const LOOK_MS = 700;
+// The pause between two looks is half of the time since the last news, within these bounds.
+const [LEAST_PAUSE_MS, MOST_PAUSE_MS] = [100, 700];
+const REST_PER_MS_OF_WORK = 3;
 // An agent may save the end of its answer a moment after it has shown it.
-const LOOKS_AFTER_A_CHANGE = 6;
+const FOLLOW_AFTER_A_CHANGE_MS = 4000;
 
 export function followStore(id: string, transcript: Transcript, signal: AbortSignal): void {
   let known: { conversation: string | null; start: number; end: number } | undefined;
-  let looksLeft = 0;
+  let [followUntil, newsAt] = [0, 0];
   let isFollowing = false;
+  let hurry = () => {};
+  let streaming: string | undefined;
 
   const read = (query: string) =>
     call<ConversationPage>("GET", `sessions/${id}/conversation${query}`, undefined, signal);
@@ -40,26 +44,44 @@ export function followStore(id: string, transcript: Transcript, signal: AbortSig
     } else {
       known = undefined;
     }
-    if (!known || page.more) await readLatest();
-    else transcript.stream(page.streaming);
+    if (!known || page.more) return readLatest();
+    if (page.parts.length || page.streaming !== streaming) newsAt = performance.now();
+    streaming = page.streaming;
+    transcript.stream(streaming);
   }
 
   async function wake(): Promise<void> {
-    looksLeft = LOOKS_AFTER_A_CHANGE;
+    followUntil = performance.now() + FOLLOW_AFTER_A_CHANGE_MS;
     if (isFollowing) return;
     isFollowing = true;
     while (!signal.aborted && !document.hidden) {
-      if (looksLeft-- <= 0 && findSession(id)?.agent_state !== "working") break;
+      const began = performance.now();
+      if (began > followUntil && findSession(id)?.agent_state !== "working") break;
+      const hurried = new Promise<void>((done) => {
+        hurry = done;
+      });
       transcript.problem.set(await readLatest().then(() => "", causeOf));
-      await new Promise((done) => setTimeout(done, LOOK_MS));
+      const now = performance.now();
+      const pause = Math.max(
+        LEAST_PAUSE_MS,
+        (now - newsAt) / 2,
+        (now - began) * REST_PER_MS_OF_WORK,
+      );
+      const rested = new Promise((done) => setTimeout(done, Math.min(pause, MOST_PAUSE_MS)));
+      await Promise.race([hurried, rested]);
     }
     isFollowing = false;
   }
 
-  let seen: unknown;
+  let seen: SessionInfo | undefined;
   sessions.watch(() => {
-    if (seen !== findSession(id)) wake();
-    seen = findSession(id);
+    const session = findSession(id);
+    if (session?.agent_state_since !== seen?.agent_state_since) {
+      newsAt = performance.now();
+      hurry();
+    }
+    if (session !== seen) wake();
+    seen = session;
   }, signal);
   listLink.state.watch((state) => state === "online" && wake(), signal);
   document.addEventListener("visibilitychange", wake, { signal });

@@ -24,7 +24,8 @@ export class Transcript {
     const isSaved = saved && (saved.includes(text.trim()) || text.trim().endsWith(saved));
     if (text.trim() && !isSaved) {
       const facts = { time: null, tool: null, call_id: null, failed: false };
-      this.join(parts, [{ id: STREAMING, kind: "text", text, ...facts }]);
+      const same = all.find((part) => part.id === STREAMING && part.text === text);
+      this.join(parts, [same ?? { id: STREAMING, kind: "text", text, ...facts }]);
     } else if (parts.length < all.length) {
       this.join(parts);
     }
