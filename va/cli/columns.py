@@ -1,5 +1,6 @@
 """Fitting text and tables into a window."""
 
+import functools
 import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -16,6 +17,7 @@ class Column(NamedTuple):
     keeps_end: bool = False
 
 
+@functools.lru_cache(4096)  # a list that is drawn again has mostly the same cells
 def width_of(text: str) -> int:
     return sum(
         0 if unicodedata.combining(char) else 2 if unicodedata.east_asian_width(char) in "WF" else 1
