@@ -1,9 +1,10 @@
 """Which routes a call's key opens. This blocks on the disk.
 
 Each call reads the key's file and the profiles', so a revocation, a switch or an edit holds from
-the next call on.
+the next call on. Only the work on a content that was seen before is spared.
 """
 
+import functools
 import logging
 from collections.abc import Callable
 from typing import NamedTuple
@@ -13,7 +14,10 @@ from va.core.errors import VaError
 from va.providers.keys import KeyGrant, find_launch, note_use
 from va.providers.profile import Profile
 from va.providers.route import Route, resolve_route
-from va.providers.store import load_profile
+from va.providers.store import parse_profile, profile_content
+
+# From a profile, a scope and an API type.
+Resolve = Callable[[Profile, str, str], Route]
 
 logger = logging.getLogger(__name__)
 
@@ -26,6 +30,7 @@ class Claim(NamedTuple):
     profile: str
     scope: str
     target: str
+    client: str  # the caller's API type
     takes_fallbacks: bool = True
 
 
@@ -36,23 +41,37 @@ class Admitted(NamedTuple):
     routes: list[Route]
 
 
-def admit(claim: Claim, reroute: Callable[[Profile], Route]) -> Admitted:
+def admit(claim: Claim, reroute: Resolve) -> Admitted:
     """`reroute` gives the caller's route to a profile that its URL does not name."""
+
+    def rerouted(name: str) -> tuple[Route, list[str]]:
+        return _resolved(name, profile_content(name), reroute, claim.scope, claim.client)
+
     grant = None if claim.is_owner else _grant_for(claim)
-    profile = load_profile(grant.serving if grant else claim.profile)
+    own = grant.serving if grant else claim.profile
     if grant and grant.switched_to:
-        route = reroute(profile).taking_over(grant.model)
+        route, fallbacks = rerouted(own)
     else:
-        route = resolve_route(profile, claim.scope, claim.target)
-        if grant and grant.model:
-            route = route.taking_over(grant.model)
-    routes = {profile.id: route}
-    for name in profile.fallbacks if claim.takes_fallbacks else ():
+        content = profile_content(own)
+        route, fallbacks = _resolved(own, content, resolve_route, claim.scope, claim.target)
+    if grant and (grant.switched_to or grant.model):
+        route = route.taking_over(grant.model)
+    routes = {own: route}
+    for name in fallbacks if claim.takes_fallbacks else ():
         try:
-            routes.setdefault(name, reroute(load_profile(name)).taking_over())
+            routes.setdefault(name, rerouted(name)[0].taking_over())
         except VaError as error:  # the call needs only one profile that works
-            logger.warning("the fallback %r of %r cannot be used: %s", name, profile.id, error)
+            logger.warning("the fallback %r of %r cannot be used: %s", name, own, error)
     return Admitted(grant, list(routes.values()))
+
+
+@functools.lru_cache(32)
+def _resolved(
+    name: str, content: bytes, resolve: Resolve, scope: str, api_type: str
+) -> tuple[Route, list[str]]:
+    """The route that a profile's file gives, and the fallbacks that it names."""
+    profile = parse_profile(name, content)
+    return resolve(profile, scope, api_type), profile.fallbacks
 
 
 def _grant_for(claim: Claim) -> KeyGrant:

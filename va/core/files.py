@@ -13,6 +13,7 @@ from va.core.errors import VaError
 
 MAX_JSON_BYTES = 16 * 1024 * 1024
 MAX_FILE_BYTES = 1024 * 1024  # for `read_text`
+_USUAL_JSON_BYTES = 64 * 1024
 _ABANDONED_SECONDS = 60
 TEMPORARY_FILES = f".*.va-{'[0-9a-f]' * 8}.tmp"
 
@@ -49,15 +50,26 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def read_json_object(path: Path) -> dict[str, Any] | None:
     """The object in `path`: None if the file is missing, empty if the file is blank."""
+    data = read_json_bytes(path)
+    return None if data is None else parse_json_object(data, path)
+
+
+def read_json_bytes(path: Path) -> bytes | None:
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_JSON_BYTES + 1)
+            data = file.read(_USUAL_JSON_BYTES)  # a read allocates all that it asks for
+            if len(data) == _USUAL_JSON_BYTES:
+                data += file.read(MAX_JSON_BYTES)
     except FileNotFoundError:
         return None
     except OSError as error:
         raise VaError(f"cannot read {path}: {error.strerror}") from None
     if len(data) > MAX_JSON_BYTES:
         raise VaError(f"{path} is larger than {MAX_JSON_BYTES >> 20} MiB")
+    return data
+
+
+def parse_json_object(data: bytes, path: Path) -> dict[str, Any]:
     value = parse_json(data, path) if data.strip() else {}
     if not isinstance(value, dict):
         raise VaError(f"{path} must hold a JSON object, not {json.dumps(value)[:40]}")

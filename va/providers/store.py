@@ -9,6 +9,8 @@ from va.core.errors import Conflict, NotFound, VaError
 from va.core.files import (
     TEMPORARY_FILES,
     locked,
+    parse_json_object,
+    read_json_bytes,
     read_json_object,
     remove_abandoned,
     remove_file,
@@ -41,15 +43,23 @@ def profile_exists(profile_id: str) -> bool:
 
 def read_profile_file(profile_id: str) -> dict[str, Any]:
     """The file as it is, secrets and unknown keys included."""
-    raw = read_json_object(profile_path(profile_id))
-    if raw is None:
+    return parse_json_object(profile_content(profile_id), profile_path(profile_id))
+
+
+def profile_content(profile_id: str) -> bytes:
+    content = read_json_bytes(profile_path(profile_id))
+    if content is None:
         raise _unknown(profile_id)
-    return raw
+    return content
 
 
 def load_profile(profile_id: str) -> Profile:
+    return parse_profile(profile_id, profile_content(profile_id))
+
+
+def parse_profile(profile_id: str, content: bytes) -> Profile:
     path = profile_path(profile_id)
-    profile = Profile.parse(read_profile_file(profile_id), path)
+    profile = Profile.parse(parse_json_object(content, path), path)
     if profile.id != profile_id:
         raise VaError(f"{path}: id is {profile.id!r}, but must match the file's name")
     return profile

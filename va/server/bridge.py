@@ -1,6 +1,5 @@
 """The bridge's ASGI app: admits each call, runs it, and reports errors in the client's dialect."""
 
-import functools
 import ipaddress
 import logging
 from collections.abc import Callable
@@ -76,7 +75,7 @@ class BridgeRequest:
 
     def claim(self, is_owner: Callable[[str], bool]) -> Claim:
         as_owner = any(map(is_owner, self.keys))
-        asked = self.profile, self.route_scope, self.target
+        asked = self.profile, self.route_scope, self.target, self.client
         return Claim(tuple(self.keys), as_owner, *asked, NO_FALLBACK_HEADER not in self.headers)
 
 
@@ -263,8 +262,7 @@ class BridgeApp:
         if not request.is_local():
             raise BridgeError(403, "the bridge serves only this machine, with no proxy between")
         claim = request.claim(self._credentials.is_owner)
-        elsewhere = functools.partial(reroute, scope=claim.scope, client_type=request.client)
-        admitted = await trio.to_thread.run_sync(admit, claim, elsewhere)
+        admitted = await trio.to_thread.run_sync(admit, claim, reroute)
         grant, route = admitted.grant, admitted.routes[0]
         record.profile, record.upstream = route.profile_id, route.api_type
         if grant:
