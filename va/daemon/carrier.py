@@ -1,5 +1,6 @@
 """Carries the state of the daemon's parts to the next daemon, as JSON in the keeper's memory."""
 
+import contextlib
 import json
 import logging
 import typing
@@ -14,8 +15,10 @@ from trio_util import AsyncValue
 
 from va.core.errors import VaError
 from va.daemon.keeper_link import KeeperLink
+from va.daemon.shared_memory import Descriptor, mapped, share
 
 _BATCH_SECONDS = 0.25
+_BYTES_WORTH_A_DESCRIPTOR = 128 * 1024
 
 T = TypeVar("T")
 
@@ -101,6 +104,22 @@ class Carrier:
     def put_bytes(self, name: str, data: bytes, descriptors: Sequence[int] = ()) -> None:
         if self._keeper:
             self._keeper.send("put", data, descriptors, name=name)
+
+    def put_shared(self, name: str, data: bytes) -> memoryview:
+        """For bytes that the daemon keeps too: it keeps those returned, in place of `data`."""
+        if len(data) >= _BYTES_WORTH_A_DESCRIPTOR and (shared := share(data)):
+            self.put_bytes(name, b"", [shared[0]])
+            return shared[1]
+        self.put_bytes(name, data)
+        return memoryview(data)
+
+    def take_shared(self, name: str) -> memoryview:
+        """Empty if there are none, or no room to receive them."""
+        data, descriptors = self._found.pop(name, (b"", []))
+        with contextlib.suppress(OSError):
+            if descriptors:
+                return mapped(Descriptor(descriptors[0]))
+        return memoryview(data)
 
     async def sent(self) -> None:
         """Whoever puts much waits here in between."""

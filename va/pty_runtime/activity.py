@@ -81,22 +81,23 @@ class Activity:
         # A program that redraws its idle screen looks busy, unless it reports its own status.
         if now > self._echo_until and self._reported != "idle":
             self._busy_until = now + QUIET_SECONDS
+        title = self.title
         for signal in signals:
             self._obey(signal, now)
             if self.observer:
                 self.observer.note_signal(signal)
             else:
                 self._unobserved.append(signal)
+        if self.title != title:
+            self._on_change()
         if self.state.value == "waiting" or signals:
             self._settle(now)
 
     def _obey(self, signal: Signal, now: float) -> None:
-        text = "".join(filter(str.isprintable, signal.text[:_LONGEST_TEXT])) or None
         if signal.kind == "title":
-            if text != self.title:
-                self.title = text
-                self._on_change()
+            self.title = _printable(signal.text)
         elif signal.kind == "attention":
+            text = _printable(signal.text)
             # A bell that answers a key, as for a failed completion, is heard by whoever typed it.
             if self._ruling is None and (text or now > self._echo_until):
                 self._ask_for_attention(text or self.notice)
@@ -193,3 +194,8 @@ class Activity:
             self.state.value = state
             self._wakeup.notify()
             self._on_change()
+
+
+def _printable(text: str) -> str | None:
+    text = text[:_LONGEST_TEXT]
+    return (text if text.isprintable() else "".join(filter(str.isprintable, text))) or None

@@ -19,7 +19,7 @@ from va.pty_runtime.wakeup import Wakeup
 _QUIET_SECONDS = 2.0
 _REST_FACTOR = 100  # a session that is never quiet spends a hundredth of its time on checkpoints
 _ALL_HISTORY = 1 << 30
-_STEP_BYTES = 64 * 1024
+_LONGEST_HEAD = 1024
 _MISSING = b"\x18\x1b[m\r\n\x1b[7m va's daemon crashed; output may be missing here \x1b[m\r\n"
 
 
@@ -29,16 +29,19 @@ class Checkpoint(NamedTuple):
     size: Size
     largest: Size
     published: int = 0
-    compressed: bytes = zlib.compress(b"")
+    compressed: bytes | memoryview = zlib.compress(b"")
+
+    def snapshot(self) -> bytes:
+        return zlib.decompress(self.compressed)
 
     def to_bytes(self) -> bytes:
         head = {"size": self.size, "largest": self.largest, "published": self.published}
         return json.dumps(head).encode() + b"\n" + self.compressed
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Checkpoint":
-        line, _, compressed = data.partition(b"\n")
-        head = json.loads(line)
+    def from_bytes(cls, data: memoryview) -> "Checkpoint":
+        line = bytes(data[:_LONGEST_HEAD]).partition(b"\n")[0]
+        head, compressed = json.loads(line), data[len(line) + 1 :]
         return cls(Size(*head["size"]), Size(*head["largest"]), head["published"], compressed)
 
 
@@ -70,6 +73,7 @@ class Checkpoints:
         self._changed_at = trio.current_time()
         if self.is_exact:
             self.is_exact = False
+            self._output.saved = None
             self._carrier.drop(self._exact_name)
             self._wakeup.notify()
 
@@ -84,6 +88,7 @@ class Checkpoints:
             ):
                 await trio.sleep_until(self._changed_at + _QUIET_SECONDS)
             await self.save()
+            await self._output.shelve_soon()
 
     async def save(self) -> None:
         output = self._output
@@ -96,8 +101,9 @@ class Checkpoints:
             snapshot = await output.draw(_ALL_HISTORY)
             compressed = await trio.to_thread.run_sync(zlib.compress, snapshot, 5)
             data = checkpoint._replace(compressed=compressed).to_bytes()
-            self._carrier.put_bytes(self._screen_name, data)
+            kept = self._carrier.put_shared(self._screen_name, data)
             if changes == self._changes:
+                output.saved = Checkpoint.from_bytes(kept).snapshot
                 self.mark_exact(Exactness())
             self._rest_seconds = (time.monotonic() - began) * _REST_FACTOR
             await self._carrier.sent()
@@ -115,10 +121,6 @@ def names_of(key: str) -> tuple[str, str]:
 def load_into(screen: Screen, checkpoint: Checkpoint, size: Size, *, is_exact: bool) -> None:
     """`screen` is new, and of the checkpoint's largest size."""
     screen.resize(checkpoint.size)
-    data = zlib.decompress(checkpoint.compressed) + (b"" if is_exact else _MISSING)
-    done = 0
-    while done < len(data):
-        done += screen.take(data[done : done + _STEP_BYTES])[0]
+    screen.restore(checkpoint.snapshot() + (b"" if is_exact else _MISSING))
     if size != checkpoint.size:
         screen.resize(size)
-    screen.signals.clear()

@@ -161,10 +161,10 @@ class SessionCarrier(TaskOwner):
     ) -> Session:
         carrier, (screen_name, exact_name) = self._carrier, checkpoints.names_of(listed.key)
         checkpoint = Checkpoint(spec.size, spec.size)
-        if carrier.has(screen_name):
-            checkpoint = Checkpoint.from_bytes(carrier.take_bytes(screen_name))
+        if kept := carrier.take_shared(screen_name):
+            checkpoint = Checkpoint.from_bytes(kept)
         exactness = carrier.take(exact_name, Exactness) if carrier.has(exact_name) else None
-        theme, is_exact = THEMES[listed.theme], bool(exactness)
+        theme, is_exact = THEMES[listed.theme], bool(exactness and kept)
         size = (None if isinstance(pty, Host) else pty.size()) or checkpoint.size
         session = await self._sessions.create(
             replace(spec, session_id=listed.id, name=None, theme=theme, size=checkpoint.largest),
@@ -181,6 +181,8 @@ class SessionCarrier(TaskOwner):
             session.output.returning.value = exactness.returning_viewers
             session.input.answer(exactness.unsent_input)
             followed.checkpoints.mark_exact(Exactness())  # or a crash would repeat that input
+        if is_exact and size == checkpoint.size:
+            session.output.saved = checkpoint.snapshot
         self._taken_over.append((session, pty, is_exact))
         return session
 

@@ -66,7 +66,7 @@ class _Watch:
                 due = (
                     await self._follow_foreground() if session.spec.tool == SHELL_TOOL else math.inf
                 )
-                began = time.thread_time()
+                began = time.monotonic()
                 if agent.machine:
                     await session.output.catch_up()
                     if session.exit.value is not None:
@@ -74,11 +74,10 @@ class _Watch:
                     agent.calls = self._calls(agent)
                     due = min(due, trio.current_time() + agent.look())
                 looked_at = self._progress()
-                pause = (time.thread_time() - began) * _PAUSE_FACTOR
+                pause = (time.monotonic() - began) * _PAUSE_FACTOR
                 await trio.sleep(min(max(pause, _PAUSE_SECONDS[0]), _PAUSE_SECONDS[1]))
                 if self._progress() == looked_at:
-                    await session.new_output.wait(due)
-                    await trio.sleep(_ECHO_SECONDS)
+                    await session.new_output.wait_and_then(_ECHO_SECONDS, due)
         except Exception:
             logger.exception("the state of session %s can no longer be read", session.id)
             agent.end()

@@ -142,7 +142,7 @@ async def test_input_for_a_child_that_closed_its_terminal_does_not_spin(monkeypa
 
 def test_the_byte_tail_is_bounded_and_replays_no_events():
     screen = ByteTailScreen(Size(80, 24), DARK, 0)
-    assert screen.take(b"\x1b[6")[1] + screen.take(b"n")[1] == b"\x1b[1;1R"
+    assert screen.take(b"\x1b[6") + screen.take(b"n") == b"\x1b[1;1R"
     screen.take(b"\x1b[31mline\r\n" * TAIL_BYTES + b"\x1b]2;t\x07\x1b[c\x07\x1b]52;c;aGk=\x07end")
     body = b"".join(screen.freeze(1 << 30)).removeprefix(SNAPSHOT_RESET)
     assert len(body) <= TAIL_BYTES

@@ -55,11 +55,8 @@ def test_a_model_takes_anything_and_answers_only_with_answers(model):
         rng = random.Random(seed)
         screen = model(any_size(rng), DARK, rng.choice([0, 20]))
         for _ in range(6):
-            data = junk(rng)
-            while data:
-                taken, answers = screen.take(data)
-                assert not ANSWER.sub(b"", answers), (seed, answers)
-                data = data[taken:]
+            answers = screen.feed(junk(rng))
+            assert not ANSWER.sub(b"", answers), (seed, answers)
             if rng.random() < 0.6:
                 screen.resize(any_size(rng))
             drawn = b"".join(screen.freeze(rng.choice([0, 1 << 20])))

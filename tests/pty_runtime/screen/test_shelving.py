@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tests.pty_runtime.screen.test_snapshot import generate
+from tests.pty_runtime.screen.test_snapshot import generate, visible
 from va.protocol.terminal import Size
 from va.pty_runtime.screen.emulated import EmulatedScreen
 from va.pty_runtime.theme import LIGHT
@@ -14,8 +14,17 @@ HISTORY = b"".join(b"\x1b[3%dmline %d\r\n" % (n % 8, n) for n in range(3000))
 QUERIES = b"\x18\x1b]11;?\x07\x1b[?996n\x1b[18t\x1b[6n\x1b_Ga=q,i=1;\x1b\\\x1b[?7$p\x07x\x1b[3b"
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_shelving_changes_nothing(seed):
+def whole(screen):
+    return b"".join(screen.freeze(1 << 30))
+
+
+def shelve(screen):
+    saved = whole(screen)
+    screen.shelve(lambda: saved)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_shelving_changes_nothing(xterm, seed):
     rng = random.Random(seed)
     output = generate(rng, SIZE) + generate(rng, SIZE)
     cuts = sorted(rng.sample(range(len(output)), 5))
@@ -26,10 +35,24 @@ def test_shelving_changes_nothing(seed):
         for piece in [HISTORY, *pieces, QUERIES, HISTORY, b"\x1b[3 q", b"\x1b[0 q"]:
             seen.append(screen.feed(piece))
             if shelves:
-                screen.shelve()
+                shelve(screen)
             shelved += screen.is_shelved
-            seen.append(b"".join(screen.freeze(1 << 30)))
-        screen.resize(Size(25, 12))
-        results.append((seen, screen.signals, screen.text(history=True)))
+            if piece in (pieces[-1], QUERIES):
+                drawn = whole(screen), b"".join(screen.freeze(0))
+                seen += [visible(xterm(SIZE, each)) for each in drawn]
+        seen.append(screen.text(history=True))
+        screen.resize(Size(25, 8))
+        results.append((seen, screen.signals, screen.text(history=True).split("\n")[-1000:]))
         assert bool(shelved) == shelves
     assert results[0] == results[1]
+
+
+def test_a_shelved_screen_keeps_the_history_of_its_widest_grid():
+    screen = EmulatedScreen(Size(200, 24), LIGHT, 1000)
+    screen.feed(b"".join(b"%0150d\r\n" % n for n in range(1000)))
+    screen.resize(SIZE)
+    shelve(screen)
+    assert screen.is_shelved
+    assert len(b"".join(screen.freeze(50_000))) < 51_000
+    screen.resize(Size(200, 24))
+    assert screen.text(history=True).splitlines() == [f"{n:0150}" for n in range(1000)]

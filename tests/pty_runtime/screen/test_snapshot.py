@@ -194,6 +194,7 @@ def test_skimming_a_flood_ends_in_the_state_of_reading_it_all(seed):
     size = Size(rng.randint(60, 200), 6)
     pens = [f"\x1b[{pen}m" for pen in PENS if seed % 2 or pen != "0"]
     parts = [*WORDS, *pens, "\t", "\b", "\r", "\n", "\x1b[K", "x" * size.cols, *["\r\n"] * 12]
+    parts += ["\x1b[3C", "\x1b[7G", "\x1b[2X"]
     prelude = ["", "\x1b[2;4r\x1b[6H", "\x1b[?1049h", "\x1b[4h\x1b[?7l", "\x1b]2;", "\x1b(0"]
     output = prelude[seed // 2].encode()
     for ending in ("\x1b[6n", "\x0e\x1b)0", ""):
@@ -265,12 +266,19 @@ def test_a_glance_from_a_narrow_viewer_costs_no_history():
     assert screen.text(history=True).splitlines() == [*(f"{n:0150}" for n in range(9000)), "$"]
 
 
-def test_long_repeats_are_taken_a_step_at_a_time():
+def test_output_that_may_take_long_is_left_whole_for_a_thread():
     screen = EmulatedScreen(Size(80, 24), DARK, 0)
-    assert [screen.take(b"x\x1b[6"), screen.take(b"5535b" + b"y\x1b[999b" * 9)] == [
-        (4, b""),
-        (5, b""),
-    ]
+    screen.feed(b"x\x1b[6")
+    assert screen.take(b"5535by") is None
+    assert screen.text(history=False) == "x"
+    assert EmulatedScreen(Size(1000, 200), DARK, 0).take(b"\x1b[L") is None
+
+
+@pytest.mark.parametrize("between", ["", "\x1b[m", "\r", "\x1b[A\x1b[1m", "\x1b[5G", "\x1b[1;2H"])
+@pytest.mark.parametrize("erase", ["\x1b[K", "\x1b[0K"])
+def test_an_erase_after_a_full_line_erases_what_the_page_does(xterm, between, erase):
+    size, output = Size(10, 2), f"0123456789\r\n\x1b[C12345678H{between}{erase}".encode()
+    assert xterm(size, snapshot(size, output))["text"] == xterm(size, output)["text"]
 
 
 @pytest.mark.parametrize(
@@ -299,7 +307,7 @@ def test_a_progress_bar_piles_up_no_work_for_the_next_attach():
     screen = EmulatedScreen(Size(80, 24), DARK, 10_000)
     for _ in range(200):
         screen.feed(b"\r\x1b[K 12%" * 500)
-    assert len(list(iter(screen.catch_up_some, False))) == 1
+    assert not screen._skimmer.is_far_behind
 
 
 def test_a_screen_alone_is_frozen_without_its_history():

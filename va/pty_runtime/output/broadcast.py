@@ -1,5 +1,6 @@
 """A session's output on its way to the screen model and the viewers: pacing and snapshots."""
 
+import functools
 import math
 import re
 import zlib
@@ -62,6 +63,7 @@ class Broadcast:
         self._catching_up = 0
         self._ended = self.closed = False
         self.on_change: Callable[[], None] = lambda: None  # called before the screen changes
+        self.saved: Callable[[], bytes] | None = None  # a whole snapshot, until the next change
         self.is_publishing = self.is_paused = False
         self.returning: AsyncValue[int] = AsyncValue(0)  # viewers that go on after a restart
 
@@ -98,12 +100,12 @@ class Broadcast:
         self._first_viewer_by = trio.current_time() + _FIRST_VIEWER_SECONDS
 
     async def catch_up(self) -> None:
-        """Emulate the deferred output in short steps, so that reading the screen is quick."""
-        self._catching_up += 1  # else a flood would outrun the steps
+        """Emulate the deferred output, so that reading the screen is quick."""
+        self._catching_up += 1  # else a flood would outrun it
         try:
             await self.worker.ready()
-            while not self.closed and self.screen.catch_up_some():
-                await trio.lowlevel.checkpoint()
+            while not self.closed and self.screen.is_behind:
+                self.worker.later(lambda screen: screen.catch_up())
                 await self.worker.ready()
         finally:
             self._catching_up -= 1
@@ -173,20 +175,22 @@ class Broadcast:
     async def _publish(self, pieces: Iterable[bytes], paced: bool) -> bytes:
         answers, modelled = b"", []
         for piece in pieces:
-            rest = piece
-            while rest:
-                if not self.worker.is_ready:
-                    with trio.CancelScope(shield=True):
-                        await self.worker.ready()
-                taken, replies = self.screen.take(rest)
-                modelled.append(rest[:taken])
-                rest, answers = rest[taken:], answers + replies
-                if rest:  # a snapshot may be taken now, so the viewers must be level with the model
-                    self._distribute(b"".join(modelled), paced)
-                    modelled.clear()
-                    await trio.lowlevel.cancel_shielded_checkpoint()
+            modelled.append(piece)
+            replies = self.screen.take(piece) if self.worker.is_ready else None
+            if replies is None:
+                # A snapshot may be asked for meanwhile. It will hold this, so viewers get it now.
+                self._distribute(b"".join(modelled), paced)
+                modelled.clear()
+                replies = await self._feed_in_thread(piece)
+            answers += replies
         self._distribute(b"".join(modelled), paced)
         return answers
+
+    async def _feed_in_thread(self, piece: bytes) -> bytes:
+        with trio.CancelScope(shield=True):
+            replies = await self.read(lambda screen: screen.feed(piece))
+            await self.worker.ready()
+        return replies
 
     def _distribute(self, data: bytes, paced: bool) -> None:
         if not data:
@@ -255,17 +259,21 @@ class Broadcast:
     async def compress(self) -> None:
         await self.catch_up()
         while not self.closed and trio.current_time() >= self.flood_until:
-            if not self.screen.compress_some():
+            if not await self.worker.call(lambda screen: screen.compress_some()):
                 break
-            await trio.lowlevel.checkpoint()
-            await self.worker.ready()
+        if self._ended:
+            await self._shelve()
+
+    async def shelve_soon(self) -> None:
+        """For when the screen has been saved, which may be later than `pack_when_quiet` tried."""
+        self.used.set()
         if self._ended:
             await self._shelve()
 
     async def _shelve(self) -> None:
-        """Only while nobody is looking, since the next output waits for the screen model."""
-        if not self.closed and all(viewer.hidden for viewer in self.viewers):
-            self.worker.later(_shelve)
+        """Only while nobody is looking, since answers then wait for the screen model."""
+        if self.saved and not self.closed and all(viewer.hidden for viewer in self.viewers):
+            self.worker.later(functools.partial(_shelve, self.saved))
             await self.worker.finish()
 
     def end(self) -> None:
@@ -276,7 +284,7 @@ class Broadcast:
 
     def close(self) -> None:
         """Free the screen model once the viewers have left."""
-        self.closed = True
+        self.closed, self.saved = True, None
         if not self.viewers:
             self.worker.close()
 
@@ -330,7 +338,7 @@ class Broadcast:
         return await draw(await self.worker.call(lambda screen: screen.freeze(history_bytes, size)))
 
 
-def _shelve(screen: Screen) -> None:
-    screen.shelve()
+def _shelve(saved: Callable[[], bytes], screen: Screen) -> None:
+    screen.shelve(saved)
     if screen.is_shelved:
         give_back()

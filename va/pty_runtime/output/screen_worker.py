@@ -16,7 +16,8 @@ import trio
 
 from va.pty_runtime.screen import LONG_STEP, Drawing, Screen
 
-_DRAWING_SLICE_SECONDS = 0.001
+_SLICE_SECONDS, _THREAD_SLICE_SECONDS = 0.001, 0.05
+_SLOW_SLICE_SECONDS = 0.005
 
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
@@ -45,7 +46,7 @@ class ScreenWorker:
     async def ready(self) -> None:
         while not self.is_ready:
             if not self._jobs:
-                self.later(lambda screen: screen.unshelve())
+                self.later(lambda screen: screen.catch_up())
             await self.finish()
 
     def later(self, job: Callable[[Screen], object]) -> None:
@@ -81,15 +82,29 @@ class ScreenWorker:
 
 
 async def draw(drawing: Drawing) -> bytes:
-    pieces = []
-    with contextlib.closing(drawing):
-        pause_at = time.monotonic() + _DRAWING_SLICE_SECONDS
+    """Draws on the event loop in short slices, or in a thread once a slice has been long.
+
+    A thread alone would be slow beside a flood, as it waits for the interpreter after each row.
+    """
+    pieces: list[bytes] = []
+
+    def draw_for(seconds: float) -> bool:
+        """Returns whether there may be more."""
+        stop_at = time.monotonic() + seconds
         for piece in drawing:
-            if piece is LONG_STEP:
-                pieces.append(await trio.to_thread.run_sync(next, drawing))
-                continue
             pieces.append(piece)
-            if time.monotonic() > pause_at:
+            if piece is LONG_STEP or time.monotonic() > stop_at:
+                return True
+        return False
+
+    with contextlib.closing(drawing):
+        has_more, is_slow = True, False
+        while has_more:
+            if is_slow or (pieces and pieces[-1] is LONG_STEP):
+                has_more = await trio.to_thread.run_sync(draw_for, is_slow * _THREAD_SLICE_SECONDS)
+            else:
+                began = time.thread_time()
+                has_more = draw_for(_SLICE_SECONDS)
+                is_slow = time.thread_time() - began > _SLOW_SLICE_SECONDS
                 await trio.lowlevel.checkpoint()
-                pause_at = time.monotonic() + _DRAWING_SLICE_SECONDS
     return b"".join(pieces)

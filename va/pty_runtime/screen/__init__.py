@@ -31,8 +31,14 @@ class Screen(Protocol):
     signals: list[Signal]  # from the output so far; the caller empties it
     knows_cursor: bool
 
-    def take(self, data: bytes) -> tuple[int, bytes]:
-        """One short step with output: how much of it was taken, and the answers to its queries."""
+    def feed(self, data: bytes) -> bytes:
+        """Returns the answers to the queries in this output."""
+
+    def take(self, data: bytes) -> bytes | None:
+        """As `feed`, if that is likely to be quick. Otherwise it does nothing, and returns None."""
+
+    def restore(self, snapshot: bytes) -> None:
+        """As `feed`, for a snapshot of a screen of this size."""
 
     def set_theme(self, theme: Theme) -> bytes:
         """Returns what the terminal reports to the child about it."""
@@ -56,8 +62,11 @@ class Screen(Protocol):
 
     def wants_bracketed_paste(self) -> bool: ...
 
-    def catch_up_some(self) -> bool:
-        """Emulate a little of the output that `take` deferred. Returns whether there was any."""
+    @property
+    def is_behind(self) -> bool:
+        """Whether it has deferred output or is shelved, so that a look at it may take long."""
+
+    def catch_up(self) -> None: ...
 
     def compress_some(self) -> bool:
         """One short step towards using less memory. Returns whether more remain."""
@@ -65,10 +74,8 @@ class Screen(Protocol):
     @property
     def is_shelved(self) -> bool: ...
 
-    def shelve(self) -> None:
-        """Use as little memory as can be. Any use but `freeze` then begins with `unshelve`."""
-
-    def unshelve(self) -> None: ...
+    def shelve(self, snapshot: Callable[[], bytes]) -> None:
+        """Free its memory. The next use starts anew from `snapshot`, which holds all of it."""
 
     def close(self) -> None: ...
 

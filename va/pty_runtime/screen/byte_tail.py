@@ -5,6 +5,7 @@ answer counts only when no live viewer gives one.
 """
 
 import re
+from collections.abc import Callable
 
 from va.protocol.escapes import (
     ATTRIBUTES_QUERIES,
@@ -30,14 +31,14 @@ _SAFE_START = re.compile(rb"[\n\x1b]")
 class ByteTailScreen:
     """A screen model that keeps only the most recent output."""
 
-    knows_cursor = is_shelved = False
+    knows_cursor = is_behind = is_shelved = False
 
     def __init__(self, size: Size, theme: Theme, history_lines: int) -> None:
         self.signals: list[Signal] = []
         self._rows = size.rows
         self._tail = bytearray()
 
-    def take(self, data: bytes) -> tuple[int, bytes]:
+    def feed(self, data: bytes) -> bytes:
         old = len(self._tail)
         self._tail += data
         asked = _ASKED.finditer(self._tail, max(0, old - 3))
@@ -50,7 +51,13 @@ class ByteTailScreen:
                 ),
             )
         del self._tail[: -TAIL_BYTES - 1]
-        return len(data), answers
+        return answers
+
+    def take(self, data: bytes) -> bytes:
+        return self.feed(data)
+
+    def restore(self, snapshot: bytes) -> None:
+        self.feed(snapshot)
 
     def resize(self, size: Size) -> bytes:
         self._rows = size.rows
@@ -82,16 +89,13 @@ class ByteTailScreen:
     def wants_bracketed_paste(self) -> bool:
         return False  # it keeps no modes
 
-    def catch_up_some(self) -> bool:
-        return False
+    def catch_up(self) -> None:
+        pass
 
     def compress_some(self) -> bool:
         return False
 
-    def shelve(self) -> None:
-        pass
-
-    def unshelve(self) -> None:
+    def shelve(self, snapshot: Callable[[], bytes]) -> None:
         pass
 
     def close(self) -> None:

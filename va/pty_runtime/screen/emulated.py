@@ -1,10 +1,14 @@
 """The screen model on Linux and macOS: a full terminal emulator."""
 
 import contextlib
+import math
 import re
+import time
+from collections.abc import Callable
+from typing import NamedTuple
 
 from va.protocol.terminal import Size
-from va.pty_runtime.screen import Drawing, Signal
+from va.pty_runtime.screen import Drawing, Signal, special
 from va.pty_runtime.screen.ghostty import Emulator
 from va.pty_runtime.screen.history import HistoryLimit
 from va.pty_runtime.screen.rows import PLAIN_PEN, is_left_half
@@ -14,15 +18,21 @@ from va.pty_runtime.theme import LIGHT, Theme
 
 # The emulator has these modes but the page does not, so they are reported as unknown.
 _UNSHOWABLE_MODE = re.compile(rb"(\x1b\[\?(?:69|2027|2033|2048|5522);)\d\$y")
-# Sequences that need special handling, mostly because the emulator and the page differ on them.
-_SPECIAL = re.compile(rb"\x1b\[(?:0?K|\?6n|\?1049l|\d{3,}+b)")
 # The start of a short sequence, or of a character, which a copy could not drop without printing.
 _HELD_BACK = re.compile(
     rb"(?:\x1b(?:\[[0-?]*)?|[\xc2-\xdf]|[\xe0-\xef][\x80-\xbf]?|[\xf0-\xf4][\x80-\xbf]{0,2})\Z"
 )
 _LONGEST_HELD = 48
-_ROWS_WORTH_SHELVING = 500
+_ROWS_WORTH_SHELVING, _BYTES_WORTH_SHELVING = 500, 4096
+_HUGE_GRID_CELLS = 100_000  # there, a few bytes that scroll or erase can be much work
+# Output that took this long is likely to be followed by more, for some times as long.
+_SLOW_SECONDS, _SLOW_SPELL_FACTOR = 0.005, 50
 _IGNORED_STRING = b"\x18\x1b]99999;"
+
+
+class _Shelf(NamedTuple):
+    snapshot: Callable[[], bytes]
+    without_history: bytes
 
 
 class EmulatedScreen:
@@ -34,55 +44,75 @@ class EmulatedScreen:
         self.signals: list[Signal] = []
         self._limit = HistoryLimit(history_lines, size, size)
         self._replies = bytearray()
-        self._terminal = Emulator.create(size, theme, self._replies.extend, self.signals.append)
-        self._terminal.resize(size, lambda _: history_lines)
-        self._skimmer = Skimmer(self._terminal, self._emulate, history_lines)
+        self._theme = theme
+        self._shelf: _Shelf | None = None
+        self._slow_until = -math.inf
+        self._start_blank()
+
+    def _start_blank(self) -> None:
+        limit, listeners = self._limit, (self._replies.extend, self.signals.append)
+        self._terminal = Emulator.create(limit.grid, self._theme, *listeners)
+        self._terminal.resize(limit.grid, limit.rows_at)
+        self._skimmer = Skimmer(self._terminal, self._emulate, limit.configured_lines)
         self._held = b""
 
     @property
     def terminal(self) -> Emulator:
-        while self._skimmer.catch_up_some():
-            pass
+        self.catch_up()
         return self._terminal
 
     def feed(self, data: bytes) -> bytes:
-        answers = b""
-        while data:
-            taken, replies = self.take(data)
-            data, answers = data[taken:], answers + replies
-        return answers
+        self._unshelve()
+        return self._feed(data, only_if_quick=False) or b""
 
-    def take(self, data: bytes) -> tuple[int, bytes]:
-        taken, ready, held = len(data), self._held + data, b""
+    def take(self, data: bytes) -> bytes | None:
+        if self._shelf or time.monotonic() < self._slow_until:
+            return None
+        return self._feed(data, only_if_quick=True)
+
+    def _feed(self, data: bytes, *, only_if_quick: bool) -> bytes | None:
+        began, ready, held = time.thread_time(), self._held + data, b""
         if cut := _HELD_BACK.search(ready, max(0, len(ready) - _LONGEST_HELD)):
             ready, held = ready[: cut.start()], cut[0]
         if not self._skimmer.defer(ready):
-            if self._skimmer.catch_up_some():
-                return 0, b""
-            if (done := self._emulate(ready)) < len(ready):
-                taken, held = done - len(self._held), b""
+            found = special.find_special(ready)
+            if only_if_quick and self._may_take_long(ready, found):
+                return None
+            self._skimmer.catch_up()
+            self._emulate(ready, found)
         self._held = held
-        return taken, self._take_replies()
+        if (seconds := time.thread_time() - began) > _SLOW_SECONDS:
+            self._slow_until = time.monotonic() + min(1, seconds * _SLOW_SPELL_FACTOR)
+        return self._take_replies()
 
-    def _emulate(self, data: bytes) -> int:
-        """Returns how much it read."""
+    def _may_take_long(self, data: bytes, found: list[tuple[int, int]]) -> bool:
+        return (
+            self._skimmer.is_far_behind
+            or math.prod(self._limit.grid) > _HUGE_GRID_CELLS
+            or special.LONG_REPEAT in [data[end - 1] for _, end in found]
+        )
+
+    def _emulate(self, data: bytes, found: list[tuple[int, int]] | None = None) -> None:
         terminal, fed = self._terminal, 0
-        for sequence in _SPECIAL.finditer(data):
-            terminal.feed(data[fed : sequence.start()])
-            fed, final = sequence.start(), sequence[0][-1:]
-            if final == b"K":
+        for start, end in special.find_special(data) if found is None else found:
+            terminal.feed(data[fed:start])
+            fed, kind = start, data[end - 1]
+            if kind == special.ERASE:
                 # After a full line, as from top or grep, it would erase the last character.
-                fed = sequence.end() if terminal.wrap_pending else fed
-            elif final == b"n":  # a cursor query that it does not answer
+                fed = end if terminal.wrap_pending else fed
+            elif kind == special.CURSOR_QUERY:  # which it does not answer
                 x, y = terminal.cursor
                 self._replies += b"\x1b[?%d;%dR" % (y + 1, x + 1)
-            elif final == b"l":  # it would clear the next alternate screen with this one's pen
-                terminal.feed(PLAIN_PEN)
-            else:  # a long repeat is enough work for one step
-                terminal.feed(sequence[0])
-                return sequence.end()
+            elif kind == special.LEAVE_ALTERNATE:
+                terminal.feed(PLAIN_PEN)  # or it would clear the next one with this one's pen
         terminal.feed(data[fed:])
-        return len(data)
+
+    def restore(self, snapshot: bytes) -> None:
+        # It needs no special handling, but for its end. One call lets other threads run meanwhile.
+        earlier_signals = len(self.signals)
+        self.terminal.feed(snapshot[:-_LONGEST_HELD])
+        self.feed(snapshot[-_LONGEST_HELD:])
+        del self.signals[earlier_signals:]
 
     def resize(self, size: Size) -> bytes:
         self.terminal.resize(size, self._limit.rows_at)
@@ -110,7 +140,8 @@ class EmulatedScreen:
         return self.terminal.unfinished() or b""
 
     def set_theme(self, theme: Theme) -> bytes:
-        self._terminal.set_theme(theme)
+        self.terminal.set_theme(theme)
+        self._theme = theme
         return b"\x1b[?997;%dn" % (1 + (theme is LIGHT)) if self._terminal.mode(2031) else b""
 
     def _take_replies(self) -> bytes:
@@ -123,10 +154,12 @@ class EmulatedScreen:
     def freeze(
         self, history_bytes: int, size: Size | None = None, *, first_row: int = 0
     ) -> Drawing:
-        unfinished = self._held
-        if not self.is_shelved:
-            self._make_encodable()
-            unfinished = self._unfinished() + unfinished
+        if self._shelf and size is None and not first_row:
+            drawn = self._shelf.snapshot() if history_bytes else self._shelf.without_history
+            if not history_bytes or len(drawn) <= history_bytes:
+                return (piece for piece in [drawn])
+        self._make_encodable()
+        unfinished = self._unfinished() + self._held
         encoded = self.terminal.encode(history=history_bytes > 0)
         return draw_snapshot(
             encoded, unfinished, self._limit, history_bytes, size=size, first_row=first_row
@@ -162,34 +195,46 @@ class EmulatedScreen:
             self._terminal.feed(b"\x18")  # a sequence that binary data began
 
     def wants_application_keys(self) -> bool:
-        return self._terminal.mode(1)
+        return self.terminal.mode(1)
 
     def wants_bracketed_paste(self) -> bool:
-        return self._terminal.mode(2004)
+        return self.terminal.mode(2004)
 
-    def catch_up_some(self) -> bool:
-        return self._skimmer.catch_up_some()
+    @property
+    def is_behind(self) -> bool:
+        return self.is_shelved or self._skimmer.is_behind
+
+    def catch_up(self) -> None:
+        self._unshelve()
+        self._skimmer.catch_up()
 
     def compress_some(self) -> bool:
-        return self._terminal.compress_some()
+        return not self._shelf and self._terminal.compress_some()
 
     @property
     def is_shelved(self) -> bool:
-        return self._terminal.is_shelved
+        return self._shelf is not None
 
-    def shelve(self) -> None:
-        if self.is_shelved or self.terminal.unfinished() != b"":
+    def shelve(self, snapshot: Callable[[], bytes]) -> None:
+        if self._shelf or self._held or self.terminal.unfinished() != b"":
             return
+        terminal = self._terminal
         # The alternate screen hides how much history there is.
-        if (
-            self._terminal.history_rows >= _ROWS_WORTH_SHELVING
-            or self._terminal.on_alternate_screen
-        ):
-            self._terminal.shelve()
+        if terminal.history_rows >= _ROWS_WORTH_SHELVING or terminal.on_alternate_screen:
+            without_history = b"".join(self.freeze(0))
+            if len(snapshot()) - len(without_history) >= _BYTES_WORTH_SHELVING:
+                self._shelf = _Shelf(snapshot, without_history)
+                terminal.close()
 
-    def unshelve(self) -> None:
-        self._terminal.unshelve()
+    def _unshelve(self) -> None:
+        if self._shelf:
+            snapshot, self._shelf = self._shelf.snapshot(), None
+            self._start_blank()
+            self.restore(snapshot)
+            while self.compress_some():
+                pass
 
     def close(self) -> None:
+        self._shelf = None
         self._skimmer.discard()
         self._terminal.close()

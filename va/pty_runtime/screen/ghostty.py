@@ -13,7 +13,6 @@ from pyghostty.core import init_sized
 
 from va.protocol.terminal import CELL_PIXELS, Size
 from va.pty_runtime.screen import Signal
-from va.pty_runtime.screen.packing import Packed, pack
 from va.pty_runtime.screen.status import STATUS_QUERY, read_signals
 from va.pty_runtime.theme import LIGHT, Rgb, Theme
 
@@ -36,6 +35,7 @@ _track = union_fn(
 )
 _VT, _PLAIN = lib.GHOSTTY_FORMATTER_FORMAT_VT, lib.GHOSTTY_FORMATTER_FORMAT_PLAIN
 _WRAP_PENDING = lib.GHOSTTY_TERMINAL_DATA_CURSOR_PENDING_WRAP
+_TITLE = lib.GHOSTTY_TERMINAL_DATA_TITLE
 _PROGRESS: Final = ("unknown", "working", "attention", "working", "unknown")  # by OSC 9;4 state
 _SGR_FLAGS = {"bold": 1, "faint": 2, "italic": 3, "blink": 5, "inverse": 7, "invisible": 8}
 _SGR_FLAGS |= {"strikethrough": 9, "overline": 53}
@@ -45,44 +45,15 @@ class Emulator:
     """Rows are numbered from the oldest line of history."""
 
     def __init__(self, handle: Any) -> None:
-        self._own(handle)
-        self._shelved: Packed | None = None
+        self._handle = handle
+        self._free = weakref.finalize(self, lib.ghostty_terminal_free, handle)
         self._flag = ffi.new("bool*")
-        self._options: dict[str, Any] = {}  # also keeps the callbacks alive
+        self._options: dict[str, Any] = {}  # keeps the callbacks alive
         self._most_history_rows = 0
 
-    def _own(self, handle: Any) -> None:
-        self._live = handle
-        self._free = weakref.finalize(self, lib.ghostty_terminal_free, handle)
-
     def close(self) -> None:
-        self._live, self._shelved = ffi.NULL, None  # the library refuses NULL
+        self._handle = ffi.NULL  # which the library refuses
         self._free()
-
-    @property
-    def _handle(self) -> Any:
-        if self._shelved:
-            self.unshelve()
-        return self._live
-
-    @property
-    def is_shelved(self) -> bool:
-        return bool(self._shelved)
-
-    def shelve(self) -> None:
-        """Keep only a compressed encoding, until the next use. Bookmarks do not survive it."""
-        shelved = pack(self.encode(history=True))
-        self.close()
-        self._shelved = shelved
-
-    def unshelve(self) -> None:
-        if self._shelved:
-            shelved, self._shelved = self._shelved, None
-            self._own(_decode(shelved.unpack(), history=True))
-            for option, pointer in self._options.items():
-                self._set_pointer(option, pointer)
-            while self.compress_some():
-                pass
 
     @classmethod
     def create(
@@ -119,8 +90,11 @@ class Emulator:
     def _listen(
         self, on_reply: Callable[[bytes], None], on_signal: Callable[[Signal], None]
     ) -> None:
-        def title(handle: Any, _: Any) -> None:
-            on_signal(Signal("title", _text(_get(handle, "TITLE", "GhosttyString"))))
+        string = ffi.new("GhosttyString*")
+
+        def title(handle: Any, _: Any) -> None:  # called for each frame of an agent's spinner
+            lib.ghostty_terminal_get(handle, _TITLE, string)
+            on_signal(Signal("title", _text(string)))
 
         def notification(_handle: Any, _: Any, sent: Any) -> None:
             on_signal(
@@ -163,8 +137,7 @@ class Emulator:
     def _set_pointer(self, option: str, pointer: Any) -> None:
         key = getattr(lib, f"GHOSTTY_TERMINAL_OPT_{option}")
         check(lib.ghostty_terminal_set(self._handle, key, pointer), option)
-        if option != "MODE":  # which is the child's to change
-            self._options[option] = pointer
+        self._options[option] = pointer
 
     def feed(self, data: bytes) -> None:
         lib.ghostty_terminal_vt_write(self._handle, data, len(data))
@@ -206,8 +179,6 @@ class Emulator:
             return False
 
     def encode(self, *, history: bool) -> bytearray:
-        if self._shelved:
-            return self._shelved.unpack()
         encoded, record, is_enough = bytearray(), _ENVELOPE_BYTES, False
 
         def write(_: Any, data: Any, length: int) -> bool:
@@ -226,7 +197,13 @@ class Emulator:
 
     @classmethod
     def decode(cls, encoded: bytearray, *, history: bool) -> "Emulator":
-        return cls(_decode(encoded, history=history))
+        source, out = ffi.from_buffer("uint8_t[]", encoded), ffi.new("GhosttyTerminal*")
+        read = (
+            lib.ghostty_snapshot_decoder_decode if history else lib.ghostty_snapshot_decoder_ready
+        )
+        with _owned("SnapshotDecoder", "snapshot_decoder", source, len(source)) as decoder:
+            check(read(decoder[0], out), "decode")
+        return cls(out[0])
 
     @property
     def size(self) -> Size:
@@ -466,14 +443,6 @@ class Bookmark:
         self._tracked = ffi.gc(out[0], lib.ghostty_tracked_grid_ref_free)
 
 
-def _decode(encoded: bytearray, *, history: bool) -> Any:
-    source, out = ffi.from_buffer("uint8_t[]", encoded), ffi.new("GhosttyTerminal*")
-    read = lib.ghostty_snapshot_decoder_decode if history else lib.ghostty_snapshot_decoder_ready
-    with _owned("SnapshotDecoder", "snapshot_decoder", source, len(source)) as decoder:
-        check(read(decoder[0], out), "decode")
-    return out[0]
-
-
 _sized = functools.cache(init_sized)
 
 
@@ -489,7 +458,7 @@ def _get(handle: Any, key: str, ctype: str) -> Any:
 
 
 def _text(string: Any) -> str:
-    return bytes(ffi.buffer(string.ptr, string.len)).decode(errors="replace") if string.len else ""
+    return str(ffi.buffer(string.ptr, length), "utf-8", "replace") if (length := string.len) else ""
 
 
 @contextlib.contextmanager

@@ -1,7 +1,8 @@
 """Spares the emulator the middle of a flood.
 
-Lines of coloured text change nothing but the pen and the rows, and need no answer. So they can
-wait, and those that would scroll out of the history before anyone looks need only their pen.
+Lines of coloured text change nothing but the pen and the rows, and need no answer. The same goes
+for erasing and moving within a row. So they can wait, and those that would scroll out of the
+history before anyone looks need only their pen.
 """
 
 import math
@@ -17,7 +18,7 @@ _MAX_WAITING_BYTES = 2 * 1024 * 1024
 _STEP_BYTES = 32 * 1024
 _LINE_BYTES = 256
 _CHUNK_COST = 128
-_OTHER_SEQUENCE = re.compile(rb"\x1b(?!\[[0-;]*+[mK])")
+_OTHER_SEQUENCE = re.compile(rb"\x1b(?!\[[0-;]*+[mKCGX])")
 _BELL, _SHIFT_OUT, _SHIFT_IN = b"\x07\x0e\x0f"
 _PEN = re.compile(rb"\x1b\[[0-;]*m")
 
@@ -58,12 +59,17 @@ class Skimmer:
             self._emulate_down_to(max(allowed, self._bytes - 2 * (len(data) + _CHUNK_COST)))
         return True
 
-    def catch_up_some(self) -> bool:
-        """Emulate some of what waits. Returns whether there was any."""
-        if not self._waiting:
-            return False
-        self._emulate_down_to(max(0, self._bytes - _STEP_BYTES))
-        return True
+    @property
+    def is_behind(self) -> bool:
+        return bool(self._waiting)
+
+    @property
+    def is_far_behind(self) -> bool:
+        return self._bytes > 2 * _STEP_BYTES
+
+    def catch_up(self) -> None:
+        if self._waiting:
+            self._emulate_down_to(0)
 
     def discard(self) -> None:
         self._waiting.clear()
