@@ -1,4 +1,4 @@
-"""Relays MCP messages from a pipe to the daemon. Standard library only, so it starts fast."""
+"""Relays MCP messages from a pipe to the daemon. It imports little, so it starts fast."""
 
 import base64
 import contextlib
