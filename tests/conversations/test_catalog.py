@@ -14,6 +14,7 @@ from tests.support.daemon import VA, va
 from tests.support.launching import Recorder, tree, write_files
 from tests.support.mutation import mutated
 from tests.support.providers import add_profile
+from va.conversations import catalog
 from va.conversations import log as launch_log
 from va.conversations.listing import Query, list_conversations
 from va.conversations.origin import Origin, origin_of
@@ -302,3 +303,11 @@ def test_a_provider_is_not_guessed(project, data_dir):
     with pytest.raises(VaError, match="cannot tell which"):
         origin("opencode", sample.id, None)
     assert origin("opencode", sample.id, "b") == (str(project), "b")
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_a_conversation_is_found_by_its_id_whatever_that_holds(agent, project):
+    for id in ("0b1f6c1e-7d0a-4c55-9d53-3f2f6a1c9e10", "a[b]*c.d-e"):
+        Sample(agent, project), Sample(agent, project, id=id)
+        assert catalog.find(os.environ, agent, id).id == id
+    assert not any(catalog.find(os.environ, agent, id) for id in ("*", "../\0/*", "\\1"))

@@ -136,7 +136,8 @@ def _files(agent: str, env: Env, in_name: str) -> Iterator[_TranscriptFile]:
     """Agents put at least the start of an id into its file's name."""
     for folder in adapter_of(agent).transcripts(env):
         prefix = os.path.join(folder.root, "")
-        for name in yielding_gil(glob.iglob(folder.pattern, root_dir=prefix, recursive=True)):
+        pattern = _narrowed(folder.pattern, in_name) if in_name else folder.pattern
+        for name in yielding_gil(glob.iglob(pattern, root_dir=prefix, recursive=True)):
             if in_name in name:
                 try:
                     status = os.stat(path := prefix + name)
@@ -146,6 +147,13 @@ def _files(agent: str, env: Env, in_name: str) -> Iterator[_TranscriptFile]:
                     yield _TranscriptFile(
                         status.st_mtime, status.st_size, name, path, agent, folder
                     )
+
+
+def _narrowed(pattern: str, in_name: str) -> str:
+    """With `in_name` in the last name that varies, so that thousands of others cost little."""
+    *folders, name = re.split(r"/(?=.*\*)", pattern)
+    plain = re.sub(r"[^\w-]", "?", in_name)
+    return "/".join([*folders, name.replace("*", f"*{plain}*", 1)])
 
 
 def _transcript(file: _TranscriptFile) -> Conversation | None:
