@@ -37,6 +37,15 @@ def test_a_box_that_shows_before_the_first_question_is_not_idle():
     assert run.show(READY) == "starting idle"
 
 
+def test_a_hosted_agent_is_ready_and_asks_at_once_but_has_time_to_save_its_answer():
+    run, ready = Run(started=False), READY._replace(is_hosted=True)
+    assert run.show(ready) == "idle"
+    assert run.show(WORKING) == "working"
+    assert run.show(ASKING._replace(is_hosted=True)) == "blocked"
+    run.show(WORKING)
+    assert run.show(ready) == "working done"
+
+
 def test_a_screen_in_the_middle_of_a_redraw_changes_nothing():
     run = Run()
     run.show(WORKING)

@@ -5,9 +5,10 @@ import re
 import sys
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
+import msgspec
 import trio
 from trio_util import AsyncValue
 
@@ -124,7 +125,7 @@ class SessionAgent:
 
     def tell(self, reading: Reading) -> None:
         """For a hosted agent, this takes the place of what a screen would show."""
-        self._told = reading
+        self._told = reading._replace(is_hosted=True)
         self.look()
         self._changed()
 
@@ -196,7 +197,7 @@ class SessionAgent:
         return {
             "pid": self.pid,
             "launch_id": self.launch_id,
-            "machine": self.machine and asdict(self.machine),
+            "machine": msgspec.to_builtins(self.machine),
             "is_headless": self._is_headless,
             "title": self._title,
             "shows_progress": self._shows_progress,

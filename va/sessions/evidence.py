@@ -30,6 +30,7 @@ class Reading(NamedTuple):
     reason: str | None = None
     dialog: Dialog | None = None
     is_reported: bool = False  # the agent itself says so
+    is_hosted: bool = False  # it comes from messages, not from a screen that may be half drawn
 
 
 def read(rules: StateRules, evidence: Evidence) -> Reading:

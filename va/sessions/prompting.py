@@ -219,11 +219,17 @@ class Prompt:
         deadline, earlier = trio.current_time() + _FLUSH_SECONDS * _is_done(status), None
         while True:
             problem = await self._read_turn(store, submitted_at)
-            is_whole = self._turn == earlier and self._turn and self._turn[-1]["kind"] == "text"
-            if is_whole or trio.current_time() >= deadline:
+            if self._is_whole(earlier) or trio.current_time() >= deadline:
                 return problem
             earlier = self._turn
             await trio.sleep(_STORE_LOOK_SECONDS)
+
+    def _is_whole(self, earlier: list[ConversationPart] | None) -> bool:
+        """Whether the turn ends in text that stays the same, or that a hosted agent sent last."""
+        if not self._turn or self._turn[-1]["kind"] != "text":
+            return False
+        sent = self._hosted_turn and self._hosted_turn.latest.strip()
+        return self._turn == earlier or self._turn[-1]["text"].strip() == sent
 
     def _outcome(self, status: AgentStatus | None, problem: VaError | None = None) -> PromptReply:
         if status is None:

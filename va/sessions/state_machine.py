@@ -63,7 +63,7 @@ class StateMachine:
 
     @classmethod
     def load(cls, saved: dict[str, Any]) -> "StateMachine":
-        """From `asdict`, also of another version of va, whose fields may differ."""
+        """From a dict of its fields, also of another version of va, whose fields may differ."""
         status = AgentStatus(**_fields_of(AgentStatus, saved["status"]))
         return replace(cls(**_fields_of(cls, saved)), status=status)
 
@@ -105,7 +105,7 @@ class StateMachine:
             due, is_same = self.answered_at + _ASKED_AGAIN_SECONDS, False
         else:
             settling = _QUESTION_SECONDS if dialog.is_drawn else _UNDRAWN_SECONDS
-            due = now if is_same else self.sign_since + settling
+            due = now if is_same or reading.is_hosted else self.sign_since + settling
         if now < due:
             return due
         if not is_same:
@@ -127,6 +127,8 @@ class StateMachine:
                 return math.inf
             self.turn_began, self.sign_since = self.entered_at, now  # it was too short to show
         due = self.sign_since + (_READY_SECONDS if self.has_started else _FIRST_READY_SECONDS)
+        if reading.is_hosted and self.turn_began is None:
+            due = now  # after a turn the wait stays, so that the agent can save its answer
         if self.awaits_work and self.turn_began:
             due = max(self.turn_began, still_since) + _NO_WORK_SECONDS
         if now < due:
