@@ -57,7 +57,6 @@ def test_waits_and_the_page_carry_on(web, daemon):
             web.until(lambda: "".join(web.lines()) == "readygot " + "x" * count)
             daemon.crash()
             assert daemon.session(session)["status"]["type"] == "running"
-            # The page drops keys until it has heard the daemon, which counts it as a viewer sooner.
             daemon.type(session, "back\n")
             web.wait_for("got back")
             web.run("two")

@@ -91,17 +91,21 @@ def test_a_terminal_that_is_slow_to_connect_says_so(web, daemon):
 
 def test_after_a_cut_the_screen_is_exact_and_no_key_arrives_late(web, daemon, network):
     session = daemon.sh("seq 200; cat")
+    web.page.clock.install()
     web.open(daemon, session, base=network.url).wait_for("200")
     network.cut()
     expect(strip(web)).to_contain_text("Reconnecting")
     expect(web.page.locator(".connection")).to_have_text("Reconnecting…")
-    web.run("typed offline")
+    web.page.keyboard.type("typed offline")
+    web.page.clock.fast_forward(11_000)
     expect(strip(web)).to_contain_text("was not sent")
     daemon.type(session, "meanwhile\n")
     daemon.create("cat")
 
     network.up.set()
     expect(strip(web)).to_contain_text("Reconnected")
+    web.run("the rest of it")
+    web.page.keyboard.press("Escape")
     web.run("after")
     web.wait_for("after\nafter")
     expect(strip(web)).to_be_empty()
@@ -110,17 +114,36 @@ def test_after_a_cut_the_screen_is_exact_and_no_key_arrives_late(web, daemon, ne
     assert web.lines(history=True) == [*numbers, "meanwhile", "meanwhile", "after", "after", ""]
 
 
+def test_keys_typed_during_a_short_cut_arrive_once(web, daemon, network):
+    keys = KeyRecorder(daemon)
+    web.page.clock.install(time=0)
+    web.open(daemon, keys.id, base=network.url).wait_for("ready")
+    web.page.clock.pause_at(3600)
+    network.cut()
+    expect(strip(web)).to_contain_text("Reconnecting")
+    web.page.clock.run_for(5000)
+    web.page.keyboard.type("rm -r work")
+    web.page.clock.run_for(5000)
+    network.up.set()
+    expect(strip(web)).not_to_contain_text("Reconnecting")
+    web.page.clock.resume()
+    web.run("/old")
+    keys.expect("rm -r work/old\r")
+
+
 def test_keys_typed_into_a_dead_connection_are_never_delivered(web, daemon, network):
     keys = go_quiet(web, daemon, network)
     web.run("rm -r work")
     web.page.clock.fast_forward(1500)
     expect(strip(web)).to_contain_text("Waiting for the daemon")
-    web.page.clock.fast_forward(6000)
+    web.page.clock.fast_forward(10_000)
     expect(strip(web)).to_contain_text("was not sent")
     network.up.set()
     expect(strip(web)).to_contain_text("Reconnected")
+    web.page.keyboard.press("Enter")
+    web.page.keyboard.press("Control+c")
     web.page.keyboard.type("ok")
-    keys.expect("ok")
+    keys.expect("\x03ok")
 
 
 def test_an_enter_that_a_cut_held_up_is_discarded(web, daemon, network):
@@ -138,6 +161,8 @@ def test_an_enter_that_a_cut_held_up_is_discarded(web, daemon, network):
     web.terminal("(terminal.blur(), terminal.focus())")
     assert "\r" not in keys.take("\x1b[I")
     expect(strip(web)).to_contain_text("will not be sent later")
+    web.page.keyboard.press("Enter")
+    strip(web).get_by_role("button", name="OK").click()
     web.page.keyboard.type("ok")
     assert "\r" not in keys.take("ok")
     expect(strip(web)).to_be_empty()

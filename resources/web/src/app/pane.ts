@@ -264,8 +264,11 @@ export class Pane {
     } else if (lost) {
       say(
         "warning",
-        `Reconnected. ${lost}`,
-        button("OK", () => keys.set("sent")),
+        `Reconnected. ${lost} Check the screen, then press Esc to go on typing.`,
+        button("OK", () => {
+          keys.set("sent");
+          this.focus();
+        }),
       );
     } else {
       say("warning", keys.value === "waiting" ? "Waiting for the daemon to answer…" : "");

@@ -30,8 +30,6 @@ export class Link {
   private retryMs = FIRST_RETRY_MS;
   /** How long an answer may take. */
   patience = ANSWER_MS;
-  /** Whether the last connection was closed, as by a crash, rather than given up as dead. */
-  wasClosed = false;
 
   constructor(private readonly peer: Peer) {
     const wake = () => {
@@ -57,7 +55,7 @@ export class Link {
     this.abandon();
     this.socket = this.peer.open();
     this.socket.onclose = ({ code }) => {
-      if (code !== SERVICE_RESTART) return this.lose({ wasClosed: true });
+      if (code !== SERVICE_RESTART) return this.lose();
       this.state.set("connecting");
       this.connect(); // it waits for the next daemon
     };
@@ -79,6 +77,12 @@ export class Link {
     this.send(JSON.stringify({ type: "ping" } satisfies PingFrame));
   }
 
+  /** Cuts short the pause before the next try. */
+  hurry(): void {
+    this.retryMs = FIRST_RETRY_MS;
+    if (this.state.value === "offline" && !this.socket) this.connect();
+  }
+
   resetPatience(): void {
     this.patience = ANSWER_MS;
   }
@@ -94,8 +98,7 @@ export class Link {
     this.state.set("closed");
   }
 
-  private lose({ wasClosed = false } = {}): void {
-    this.wasClosed = wasClosed;
+  private lose(): void {
     this.abandon();
     this.retry = setTimeout(() => this.connect(), this.retryMs);
     this.retryMs = Math.min(2 * this.retryMs, LONGEST_RETRY_MS);

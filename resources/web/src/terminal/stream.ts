@@ -22,8 +22,9 @@ const INPUT_FRAME_BYTES = 64 * 1024;
 // that it was not sent. What is already on its way, the daemon discards if it comes late.
 const FRESH_MS = 2000;
 const NOTICEABLE_MS = 1000;
-// After a crash the next daemon is up within this, so what is typed meanwhile waits for it.
-const RECOVERY_MS = 4000;
+// Keys wait this long for a new connection. Any later, they would come as a surprise.
+const STALE_MS = 10_000;
+const [CTRL_C, ESCAPE] = [0x03, 0x1b];
 // A ping queues behind a long paste, which the child may be slow to read.
 const LONG_PASTE_MS = 120_000;
 // The daemon needs our time now and then, to know how late input is.
@@ -42,12 +43,14 @@ export class Stream {
   });
   /** Why no more will come, set after the last output has been drawn. */
   readonly end = new Value<Exited | Error | undefined>(undefined);
+  /** After "dropped" or "unsure" no key is sent, until the user has said that they know. */
   readonly keys = new Value<"sent" | "waiting" | "dropped" | "unsure">("sent");
   readonly grid: Grid;
   answersCursor = false;
   private readonly place: ReadingPlace;
   private held: Input[] = [];
-  private heldTimer: number | undefined;
+  /** Since when typed input has been held, and whether the connection was down meanwhile. */
+  private wait: { since: number; wasCut: boolean; timers: number[] } | undefined;
   private unconfirmed: Input[] = [];
   private receiptTimer: number | undefined;
   private toldTimeAt = 0;
@@ -57,7 +60,6 @@ export class Stream {
   private isBlank = true;
   private received = { parsed: 0, acknowledged: 0 };
   private ackTimer: number | undefined;
-  private recovery: number | undefined;
   private resume: string | undefined;
   private disposed = false;
 
@@ -70,12 +72,10 @@ export class Stream {
     this.feed = new Feed(terminal);
     this.place = new ReadingPlace(terminal);
     this.link.state.watch((state) => {
-      clearTimeout(this.recovery);
-      this.recovery = undefined;
-      if (state !== "offline") return;
-      if (this.takeUnconfirmed()) this.keys.set("unsure");
-      if (this.link.wasClosed) this.recovery = setTimeout(() => this.dropHeld(), RECOVERY_MS);
-      else this.dropHeld();
+      if (state === "online") return;
+      if (state === "offline" && this.takeUnconfirmed()) this.lose("unsure");
+      if (this.wait) this.wait.wasCut = true;
+      this.dropIfStale();
     });
   }
 
@@ -83,21 +83,28 @@ export class Stream {
     this.link.send(JSON.stringify(message));
   }
 
-  /** Whether input would have a chance of arriving. */
+  /** Whether input would be sent soon. */
   get isOpen(): boolean {
     const state = this.link.state.value;
-    return state === "online" || state === "connecting" || this.recovery !== undefined;
+    return (state === "online" || state === "connecting") && !this.hasLostKeys;
   }
 
   type(bytes: Uint8Array<ArrayBuffer>): void {
     this.place.forget();
-    if (this.isOpen) this.offer({ bytes, isTyped: true });
-    else if (this.link.state.value === "offline") this.noteDropped();
+    if (this.link.state.value === "closed") return;
+    // What follows a gap could finish half a command. Ctrl-C cannot, and Esc says "I have seen it".
+    if (this.hasLostKeys) {
+      const key = bytes.length === 1 && this.isListening ? bytes[0] : undefined;
+      if (key === CTRL_C || key === ESCAPE) this.keys.set("sent");
+      if (key !== CTRL_C) return;
+    }
+    this.offer({ bytes, isTyped: true });
   }
 
   /** Sends what the terminal says of the focus or the mouse. */
   report(bytes: Uint8Array<ArrayBuffer>): void {
-    if (this.isOpen) this.offer({ bytes, isTyped: false });
+    const state = this.link.state.value;
+    if (state === "online" || state === "connecting") this.offer({ bytes, isTyped: false });
   }
 
   dispose(): void {
@@ -111,23 +118,36 @@ export class Stream {
     return this.link.state.value === "online" && this.link.canSend && !this.resume;
   }
 
+  private get hasLostKeys(): boolean {
+    return this.keys.value === "dropped" || this.keys.value === "unsure";
+  }
+
   private offer(input: Input): void {
     if (this.isListening && this.link.silence < FRESH_MS && !this.held.length) {
       this.send(input);
       return;
     }
     this.held.push(input);
-    if (input.isTyped) this.heldTimer ??= setTimeout(() => this.keys.set("waiting"), NOTICEABLE_MS);
+    if (input.isTyped && !this.wait) {
+      const timers = [
+        setTimeout(() => this.keys.set("waiting"), NOTICEABLE_MS),
+        setTimeout(() => this.dropIfStale(), STALE_MS + NOTICEABLE_MS),
+      ];
+      this.wait = { since: Date.now(), wasCut: this.link.state.value !== "online", timers };
+      this.link.hurry();
+    }
     this.link.check();
   }
 
-  private dropHeld(): void {
-    this.recovery = undefined;
-    if (this.takeHeld().some((input) => input.isTyped)) this.noteDropped();
+  /** On a connection that stays up, keys may wait longer: behind a paste that is slow to be read. */
+  private dropIfStale(): void {
+    if (this.wait?.wasCut && Date.now() - this.wait.since >= STALE_MS) this.lose("dropped");
+    else if (!this.wait && this.link.state.value === "offline") this.takeHeld();
   }
 
-  private noteDropped(): void {
-    if (this.keys.value !== "unsure") this.keys.set("dropped");
+  private lose(how: "dropped" | "unsure"): void {
+    this.takeHeld();
+    if (!this.hasLostKeys) this.keys.set(how);
   }
 
   private send({ bytes, isTyped }: Input): void {
@@ -170,8 +190,8 @@ export class Stream {
   private takeReceipt(isLate: boolean): void {
     if (isLate) {
       // The daemon takes no more input from this connection.
-      if (this.takeUnconfirmed()) this.noteDropped();
-      this.dropHeld();
+      if (this.takeUnconfirmed() || this.wait) this.lose("dropped");
+      this.takeHeld();
       this.link.connect();
     } else {
       this.unconfirmed.shift();
@@ -180,8 +200,8 @@ export class Stream {
   }
 
   private takeHeld(): Input[] {
-    clearTimeout(this.heldTimer);
-    this.heldTimer = undefined;
+    for (const timer of this.wait?.timers ?? []) clearTimeout(timer);
+    this.wait = undefined;
     return this.held.splice(0);
   }
 
@@ -202,6 +222,7 @@ export class Stream {
   private receive(data: string | ArrayBuffer): void {
     if (typeof data === "string") this.obey(JSON.parse(data));
     if (Math.abs(Date.now() - this.toldTimeAt) > CLOCK_MS && this.link.canSend) this.tellTime();
+    this.dropIfStale();
     if (this.isListening) for (const input of this.takeHeld()) this.send(input);
     if (typeof data === "string") return;
     const { received, snapshot } = this; // an earlier connection's bytes may still be unparsed
