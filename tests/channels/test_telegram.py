@@ -15,8 +15,10 @@ from tests.support.mock_providers import Call, MockProvider, Turn
 from tests.support.mock_telegram import TOKEN, MockTelegram
 from tests.support.providers import add_profile
 from tests.support.tool_calls import Agent
+from tests.support.user_terminal import user_terminal
 
 STALE = "That is no longer open."
+TRUSTED = {"trust": "trust"}
 
 
 @pytest.fixture
@@ -150,6 +152,36 @@ def test_commands_run_hosted_agents(bot, unpaced, home):
     assert acp_messages("session/load")[-1]["sessionId"] == conversation
 
 
+def test_a_message_reaches_the_agent_that_was_meant_and_reaches_it_whole(bot, unpaced):
+    daemon = unpaced
+    pair(bot, daemon)
+    _, b = (daemon.create(tool="claude", name=n, hosted=True, answers=TRUSTED) for n in "ab")
+    bot.write("/switch a")
+    bot.expect("Your messages go to a")
+    daemon.api("POST", f"/sessions/{b}/prompt", {"text": "ASK"})
+    first = bot.expect("rm x")
+    bot.write("Why?", reply_to=first)
+    bot.expect("Not sent: b is asking")
+    bot.press(bot.expect("rm x"), "Allow")
+    second = bot.expect("rm x")
+    bot.press(first, "Allow", is_old=True)  # too old for a note
+    bot.expect(STALE)
+    assert first["is_edited"]
+    bot.press(second, "Reject")
+    bot.expect("\ny n")
+
+    parts = "x" * 4000, "y" * 3000, "and fix it"  # as an app splits a long paste
+    for part in parts:
+        bot.write(part)
+    bot.expect("and fix it")
+    assert prompts(daemon, b) == ["ASK", "\n".join(parts)]
+
+    bot.write("/switch nobody")
+    bot.write("for nobody")
+    bot.expect("no agent is chosen")
+    assert len(acp_messages("session/prompt")) == 2
+
+
 def test_no_message_runs_twice_and_one_that_waited_asks_first(bot, daemon):
     bot.confirms = False
     pair(bot, daemon)
@@ -164,8 +196,10 @@ def test_no_message_runs_twice_and_one_that_waited_asks_first(bot, daemon):
     daemon.replace()
     held = bot.expect("has waited while va restarted")
     assert held["text"].endswith("next")
-    daemon.type(session, " ")
-    bot.expect("You said: SLOW")
+    with user_terminal("session", "attach", session) as terminal:  # seen here, but asked there
+        eventually(lambda: daemon.session(session)["viewers"])
+        terminal.type(b" ")
+        bot.expect("You said: SLOW", timeout=15)
 
     bot.write("late", age=3600)
     bot.press(bot.expect("has waited for 60 minutes"), "Drop it")

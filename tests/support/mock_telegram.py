@@ -134,6 +134,8 @@ class MockTelegram(ThreadingHTTPServer):
         return message
 
     def _answer_callback_query(self, callback_query_id, text):
+        if callback_query_id.startswith("old"):
+            raise Refusal(400, "Bad Request: query is too old and response timeout expired")
         assert callback_query_id in self._presses
         assert len(text) <= 200
         self._presses.remove(callback_query_id)
@@ -163,9 +165,9 @@ class MockTelegram(ThreadingHTTPServer):
         message["from"] = {"id": user, "is_bot": False, "first_name": f"User {user}"}
         self._add(message=message | ({"reply_to_message": reply_to} if reply_to else {}))
 
-    def press(self, message, label, *, user=OWNER):
+    def press(self, message, label, *, user=OWNER, is_old=False):
         data = next(each["callback_data"] for each in message["buttons"] if label in each["text"])
-        self._presses.add(id := f"press-{next(self._ids)}")
+        self._presses.add(id := f"{'old' if is_old else 'press'}-{next(self._ids)}")
         sender = {"id": user, "is_bot": False, "first_name": f"User {user}"}
         self._add(callback_query={"id": id, "from": sender, "message": message, "data": data})
 

@@ -50,6 +50,11 @@ class PairedChat:
             for action in itertools.chain(*left.values()):
                 if not self._submissions.find(action.key):
                     self._ask_first(action, "while va restarted")
+            for session in self._sessions:
+                if session.id in left and (status := agent_of(session).status.value):
+                    self._record.waiting[session.id] = []  # the chat is owed how its turn ends
+                    turns = status.turns_ended if status.state in ("working", "blocked") else None
+                    self._nursery.start_soon(self._give_waiting, session, turns)
             await self.line.receive(self._take)
             self._nursery.cancel_scope.cancel()
 
@@ -84,6 +89,7 @@ class PairedChat:
             session_id = record.subjects.get(message.replies_to, Subject()).session_id
         if not command:
             record.remember(message.id, Subject(session_id=session_id))
+            record.current = session_id or record.current  # also if this one cannot be sent
         await record.save()
         if not message.text.strip():
             raise VaError("va takes only text")
@@ -116,7 +122,8 @@ class PairedChat:
         action = self._record.take_button(press.message_id, press.button)
         await self._record.save()
         if action is None or (action.kind == "answer" and not self._is_open(action)):
-            await self.line.acknowledge(press, _STALE)
+            if not await self.line.acknowledge(press, _STALE):
+                self.line.say(_STALE)
             return
         await self.line.acknowledge(press, action.label)
         if action.kind == "answer":
@@ -162,16 +169,15 @@ class PairedChat:
             raise LimitReached(f"{MOST_WAITING} messages are already waiting for {title}")
         is_busy = waiting or state in ("starting", "working")
         waiting.append(Action(session_id=session.id, text=action.text, key=secrets.token_hex(8)))
-        record.current = session.id
         note = f"{title} is busy, and gets this next." if is_busy else f"Sending to {title}."
         self.line.say(note, about, quiet=True)
         await record.save()
 
-    async def _give_waiting(self, session: Session) -> None:
+    async def _give_waiting(self, session: Session, turns_before: int | None = None) -> None:
         """Tells how each turn ends before the next begins, so that no answer is missed."""
         waiting, about = self._record.waiting[session.id], Subject(session_id=session.id)
         title = title_of(describe_session(session))
-        await self._see_turn_out(session, None)
+        await self._see_turn_out(session, turns_before)
         while waiting:
             action, turns_before = waiting[0], None
             receipt = Receipt(self._submissions, action.key)

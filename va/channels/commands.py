@@ -80,6 +80,9 @@ class ChatCommands:
         }
         if name not in commands:
             raise NotFound(f"there is no command /{name}; see /help")
+        if name in ("new", "pickup") or (name == "switch" and argument):
+            self._record.current = None  # if this fails, what follows is not for the old agent
+            await self._record.save()
         try:
             await commands[name](argument, action)
         except Question as question:

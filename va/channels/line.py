@@ -56,11 +56,13 @@ class Line:
         async with self._sending:
             pass
 
-    async def acknowledge(self, press: Press, note: str) -> None:
-        """Only for show, and the app refuses it for an old press, so it is not tried again."""
+    async def acknowledge(self, press: Press, note: str) -> bool:
+        """Whether the note was shown. The app refuses that for an old press."""
         if self._record.user and trio.current_time() >= self._not_before:
             with contextlib.suppress(VaError), trio.move_on_after(_ACKNOWLEDGE_SECONDS):
                 await self._messenger.acknowledge(self._record.user, press, note)
+                return True
+        return False
 
     async def receive(self, take: Callable[[Incoming], Awaitable[None]]) -> None:
         """Lasts until the pairing code has expired unused."""

@@ -1,12 +1,14 @@
 """Telegram's Bot API, by long polling. Text goes with no parse mode, so nothing needs escaping."""
 
 import contextlib
+import itertools
 import json
 import re
 import time
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
+import trio
 from pydantic import Field, TypeAdapter, ValidationError
 
 from va.channels.base import ChatMessage, Incoming, Messenger, Outage, Press
@@ -22,6 +24,7 @@ _POLL_SECONDS = 50
 _CALL_SECONDS = 20
 _LONGEST_WAIT_SECONDS = 86_400
 _MESSAGE_UNITS = 4096  # of UTF-16
+_NEXT_PART_SECONDS = 2
 _NOTE_UNITS = 200
 _LABEL_UNITS = 60
 _MOST_BUTTONS = 100
@@ -94,6 +97,15 @@ class Telegram(Messenger):
         return f"@{bot.username}", f"https://t.me/{bot.username}?start={code}"
 
     async def receive(self, cursor: str | None) -> list[Incoming]:
+        events = await self._poll(cursor)
+        while events and _may_go_on(events[-1]):
+            await trio.sleep(_NEXT_PART_SECONDS)
+            count, events = len(events), await self._poll(cursor)
+            if len(events) <= count:
+                break
+        return _joined(events)
+
+    async def _poll(self, cursor: str | None) -> list[Incoming]:
         known = re.fullmatch(r"(\d{1,20}) (\d{1,20})", cursor or "")
         offset, seen_at = map(int, known.groups()) if known else (0, 0)
         updates = await self._call(
@@ -133,10 +145,11 @@ class Telegram(Messenger):
         return str(sent.message_id)
 
     async def acknowledge(self, user: str, press: Press, note: str) -> None:
+        where = {"chat_id": int(user), "message_id": int(press.message_id)}
+        with contextlib.suppress(VaError):  # they may be gone already
+            await self._call(_DONE, "editMessageReplyMarkup", **where)
         text = _first_units(note, _NOTE_UNITS)
         await self._call(_DONE, "answerCallbackQuery", callback_query_id=press.id, text=text)
-        where = {"chat_id": int(user), "message_id": int(press.message_id)}
-        await self._call(_DONE, "editMessageReplyMarkup", **where)
 
     async def _call(self, result: TypeAdapter[T], method: str, /, **fields: Any) -> T:
         url = f"{self._url}/bot{self._token}/{method}"
@@ -185,6 +198,32 @@ def _incoming(update: _Update) -> Incoming:
             name = f"@{user.username}" if user.username else user.first_name
             return Incoming(cursor, str(user.id), name, content)
     return Incoming(cursor)
+
+
+def _may_go_on(event: Incoming) -> bool:
+    """Telegram's apps send a long text as several messages, cut somewhere in the second half."""
+    text = event.content.text if isinstance(event.content, ChatMessage) else ""
+    return _first_units(text, _MESSAGE_UNITS // 2) != text
+
+
+def _joined(events: list[Incoming]) -> list[Incoming]:
+    """With the parts of each long text as one message, so that no agent starts on half of it."""
+    joined = events[:1]
+    for before, event in itertools.pairwise(events):
+        match joined[-1].content, before.content, event.content:
+            case ChatMessage() as whole, ChatMessage() as last, ChatMessage() as part if (
+                _may_go_on(before)
+                and event.user == before.user
+                and part.text
+                and part.replies_to in (None, whole.replies_to)
+                and part.sent_at - last.sent_at <= _NEXT_PART_SECONDS
+            ):
+                joined[-1] = event._replace(
+                    content=whole._replace(text=f"{whole.text}\n{part.text}")
+                )
+            case _:
+                joined.append(event)
+    return joined
 
 
 def _first_units(text: str, count: int) -> str:
