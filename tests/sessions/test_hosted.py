@@ -8,7 +8,7 @@ import pytest
 from tests.support.daemon import eventually, running_daemon, va
 from tests.support.fake_acp import acp_messages, install_fake_acp
 from tests.support.fake_agent import install_fake_agent
-from tests.support.launching import git
+from tests.support.launching import git, program
 from va.core.errors import Conflict, VaError
 
 
@@ -141,6 +141,15 @@ def test_it_ends_with_the_daemon_and_resumes_at_the_next_prompt(daemon, home):
     hosted.api("DELETE")
     assert has_ended(int(reply["answer"]))
     assert not [*(home / ".vibearound/hosted").iterdir()]
+
+
+def test_an_agent_that_cannot_start_says_why(daemon, home):
+    program(home / "bin/claude-agent-acp", "#!/bin/sh\necho Unknown option >&2; exit 1\n")
+    hosted = Hosted(daemon)
+    assert "exit code 1" in hosted.reach("failed")["agent_state_reason"]
+    daemon.wait_for_text(hosted.id, "Unknown option")
+    install_fake_acp()
+    assert hosted.prompt("Hello")["answer"] == "You said: Hello"
 
 
 def test_refusals_name_their_cause_and_a_terminal_agent_is_cancelled_too(home):

@@ -1,5 +1,6 @@
 """Every real agent that speaks ACP, hosted, against a mock provider."""
 
+import base64
 import contextlib
 import json
 import os
@@ -20,6 +21,10 @@ from tests.support.tool_calls import Agent
 AGENTS = ("opencode", "gemini", "qwen", "copilot", "claude", "codex", "pi")
 REFUSING = re.compile(r"^(no|reject|deny|cancel)", re.IGNORECASE)
 ALLOWING = re.compile(r"^(yes|yes, proceed|allow|allow once)$", re.IGNORECASE)
+DOT = (
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk"
+    "+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+)
 
 
 @pytest.fixture
@@ -183,3 +188,24 @@ def test_no_hook_runs_before_trust_and_the_users_mode_holds(project, home):
         assert "Plan mode is active" in str([seen.body for seen in provider.requests])
     projects = json.loads((home / ".claude.json").read_text())["projects"]
     assert not projects.get(str(folder), {}).get("hasTrustDialogAccepted")
+
+
+@isolated
+def test_copilot_stays_in_plan_mode_and_qwen_code_gets_an_image(project, data_dir):
+    image = data_dir / "uploads/0123456789ab/dot.png"
+    image.parent.mkdir(parents=True)
+    image.write_bytes(base64.b64decode(DOT))
+
+    def sent_by(agent, text, args):
+        with provider_for(agent) as provider:
+            add_profile(agent, config={"base_url": provider.url})
+            body = {"profile_id": agent, "launch_target": agent, "project_path": str(project)}
+            body |= {"hosted": True, "answers": {"trust": "trust"}, "args": args}
+            prompt(daemon, daemon.api("POST", "/sessions", body)["session_id"], text)
+            return str([seen.body for seen in provider.requests])
+
+    with running_daemon() as daemon, ThreadPoolExecutor() as pool:
+        copilot = pool.submit(sent_by, "copilot", "make-one", ["--plan", "--allow-all-tools"])
+        assert "data:image/png;base64," in sent_by("qwen", f"say-one {image}", [])
+        assert "touch copilot.one" in copilot.result()
+        assert not (project / "copilot.one").exists()

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.launching import write_files
 from va.agents import adapter_of
+from va.core.errors import VaError
 from va.core.registry import find_agent
 from va.protocol.questions import Question
 from va.sessions.hosted.trust import require_trust
@@ -29,12 +30,6 @@ def is_trusted(agent, folder, home, answers=None):
         ("claude", ".claude.json", CLAUDE.replace("true", "false"), []),
         ("claude", ".claude.json", CLAUDE[:-1], []),
         ("codex", ".codex/config.toml", CODEX, ["p", "p/src"]),
-        (
-            "codex",
-            ".codex/config.toml",
-            CODEX + 'projects."@/src".trust_level = "untrusted"',
-            ["p"],
-        ),
         (
             "gemini",
             ".gemini/trustedFolders.json",
@@ -76,3 +71,62 @@ def test_an_answer_holds_for_that_folder_alone(home):
 def test_claude_codes_adapter_loosens_no_mode(home, own, args, started, wanted):
     write_files(home, {".claude/settings.json": json.dumps({"permissions": {"defaultMode": own}})})
     assert adapter_of("claude").hosted_mode({"HOME": str(home)}, args, started) == wanted
+
+
+UNTRUSTED = CODEX.replace('"trusted"', '"untrusted"')
+
+
+@pytest.mark.parametrize(
+    ("agent", "files", "refused"),
+    [
+        ("codex", {".codex/config.toml": UNTRUSTED}, ["p", "p/src", "worktree"]),
+        ("codex", {".codex/config.toml": CODEX + UNTRUSTED.replace("@", "@/src")}, ["p/src"]),
+        (
+            "codex",
+            {".codex/config.toml": 'approval_policy = "untrusted"'},
+            ["p", "p/src", "worktree"],
+        ),
+        ("pi", {"p/.pi/extensions/ask.js": ""}, ["p"]),
+        ("pi", {"p/.pi/extensions/ask.js": "", ".pi/agent/trust.json": '{"@": true}'}, []),
+    ],
+)
+def test_an_agent_that_would_ask_less_than_in_a_terminal_is_not_hosted(home, agent, files, refused):
+    project = home.resolve() / "p"
+    write_files(home, {"p/.git/HEAD": "", "p/src/a": ""})
+    write_files(home, {"worktree/.git": f"gitdir: {project}/.git/worktrees/w\n"})
+    write_files(home, {name: text.replace("@", str(project)) for name, text in files.items()})
+    for folder in ("p", "p/src", "worktree"):
+        if folder in refused:
+            with pytest.raises(VaError, match="in a terminal"):
+                is_trusted(agent, home / folder, home, {"trust": "trust"})
+        else:
+            assert is_trusted(agent, home / folder, home, {"trust": "trust"})
+
+
+@pytest.mark.parametrize(
+    ("env", "started", "wanted"),
+    [
+        ({}, "agent", "read-only"),
+        ({}, "permission-profile:mine", "permission-profile:mine"),
+        ({"INITIAL_AGENT_MODE": "workspace-write"}, "workspace-write", "workspace-write"),
+        ({"INITIAL_AGENT_MODE": "misspelt"}, "agent", "read-only"),
+    ],
+)
+def test_codex_keeps_the_users_permission_profile_or_only_reads(env, started, wanted):
+    assert adapter_of("codex").hosted_mode(env, [], started) == wanted
+
+
+@pytest.mark.parametrize(
+    ("own", "args", "plans"),
+    [
+        (None, [], False),
+        (None, ["--plan"], True),
+        (None, ["--mode=plan"], True),
+        ("plan", [], True),
+        ("plan", ["--mode", "interactive"], False),
+    ],
+)
+def test_copilot_keeps_plan_mode(home, own, args, plans):
+    write_files(home, {".copilot/settings.json": json.dumps({"defaultMode": own})})
+    mode = adapter_of("copilot").hosted_mode({"HOME": str(home)}, args, "agent")
+    assert mode.endswith("#plan") == plans

@@ -63,10 +63,12 @@ class Adapter:
     # Raises `NameTaken` if a server outside the project would clash with va's.
     check_name: Callable[[Equipment], None] = lambda launch: None
 
-    # Being hosted. Neither may be looser than the agent is in a terminal.
+    # Being hosted. None may be looser than the agent is in a terminal.
 
     # Whether its own records say that the user trusts this folder, whose links are resolved.
     trusts: Callable[[Env, Path], bool] = lambda env, folder: False
+    # Raises if the user has restricted it in this folder in a way that ACP would not keep.
+    check_hosted: Callable[[Env, Path], None] = lambda env, folder: None
     # The ACP mode to go on in, given its arguments and the mode that it has started in.
     hosted_mode: Callable[[Env, Sequence[str], str], str] = lambda env, args, mode: mode
 

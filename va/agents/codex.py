@@ -7,7 +7,7 @@ import json
 import os
 import re
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -151,11 +151,40 @@ def _home(env: Env) -> Path:
     return home(env, "CODEX_HOME", ".codex")
 
 
-def _trusts(env: Env, folder: Path) -> bool:
+def _own_settings(env: Env) -> dict[str, Any]:
     path = _home(env) / "config.toml"
-    projects = toml.parse(read_text(path) or "", path).get("projects")
-    levels = (at(projects, each, "trust_level") for each in with_repository(folder))
-    return next(filter(None, levels), None) == "trusted"
+    return toml.parse(read_text(path) or "", path)
+
+
+def _trust_level(settings: Mapping[str, Any], folder: Path) -> object:
+    """That of the folder, or its checkout, or the repository that this is a worktree of."""
+    places = with_repository(folder)
+    if (link := Path(places[-1], ".git")).is_file():
+        git_dir = link.parent / (read_text(link) or "").removeprefix("gitdir:").strip()
+        if git_dir.parent.name == "worktrees":
+            places.append(str(git_dir.resolve().parents[2]))
+    return next(filter(None, (at(settings, "projects", p, "trust_level") for p in places)), None)
+
+
+def _check_hosted(env: Env, folder: Path) -> None:
+    """None of its adapter's modes asks before a command that only reads."""
+    settings = _own_settings(env)
+    if _trust_level(settings, folder) == "untrusted":
+        setting = f"marks {folder} as untrusted"
+    elif settings.get("approval_policy") == "untrusted":
+        setting = 'sets approval_policy = "untrusted"'
+    else:
+        return
+    raise VaError(
+        f"{_home(env) / 'config.toml'} {setting}, so Codex asks before each command; "
+        "when hosted it would not, so run it in a terminal session"
+    )
+
+
+def _hosted_mode(env: Env, args: Sequence[str], mode: str) -> str:
+    """Its adapter follows the user's permission profile, but not their sandbox or approvals."""
+    is_chosen = mode == env.get("INITIAL_AGENT_MODE") or mode.startswith("permission-profile:")
+    return mode if is_chosen else "read-only"
 
 
 def _transcripts(env: Env) -> list[TranscriptFolder]:
@@ -282,5 +311,7 @@ ADAPTER = Adapter(
     open_conversations=_open_conversations,
     conversation_of_call=_conversation_of_call,
     states=_STATES,
-    trusts=_trusts,
+    trusts=lambda env, folder: _trust_level(_own_settings(env), folder) == "trusted",
+    check_hosted=_check_hosted,
+    hosted_mode=_hosted_mode,
 )

@@ -6,9 +6,10 @@ which strict providers refuse.
 
 from __future__ import annotations
 
+import itertools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -54,6 +55,7 @@ _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")  # it re
 _SKILLS_VARIABLE = "COPILOT_SKILLS_DIRS"
 _HELD_FILE = re.compile(r"([0-9a-f-]{36})[/\\]inuse\.\d+\.hold$")
 _GIVEN_NAME = re.compile(r"^name: (['\"]?)(.*)\1\nuser_named: true$", re.MULTILINE)
+_PLAN_MODE = "https://agentclientprotocol.com/protocol/session-modes#plan"
 
 
 def render(server: ModelServer, context: RenderContext) -> Rendering:
@@ -97,6 +99,15 @@ def _trusts(env: Env, folder: Path) -> bool:
     return isinstance(trusted, list) and any(
         str(each) in trusted for each in (folder, *folder.parents)
     )
+
+
+def _hosted_mode(env: Env, args: Sequence[str], mode: str) -> str:
+    """Over ACP it ignores a flag or a setting that asks for plan mode."""
+    words = [part for arg in args for part in arg.split("=", 1)]
+    chosen = "plan" if "--plan" in args else dict(itertools.pairwise(words)).get("--mode")
+    root = home(env, "COPILOT_HOME", ".copilot")
+    own = read_settings(root / "config.json") | read_settings(root / "settings.json")
+    return _PLAN_MODE if (chosen or own.get("defaultMode")) == "plan" else mode
 
 
 def _transcripts(env: Env) -> list[TranscriptFolder]:
@@ -181,4 +192,5 @@ ADAPTER = Adapter(
     open_conversations=_open_conversations,
     states=_STATES,
     trusts=_trusts,
+    hosted_mode=_hosted_mode,
 )

@@ -15,6 +15,7 @@ from va.agents.base import (
     Rendering,
     header_variables,
     output_tokens,
+    read_settings,
 )
 from va.agents.mcp_config import NAME, Entry
 from va.agents.parts import Said, from_lines, said_in_blocks
@@ -28,6 +29,7 @@ from va.agents.state_rules import (
 )
 from va.agents.store import Env, TranscriptFolder, TranscriptSummary, at, first_prompt, home
 from va.agents.transcript import Record, Transcript
+from va.core.errors import VaError
 from va.core.paths import data_dir
 from va.protocol.terminal import PROVIDER_NAME
 
@@ -114,6 +116,22 @@ def _give_skills(launch: Equipment, skills: dict[str, str]) -> bool:
     return True
 
 
+def _check_hosted(env: Env, folder: Path) -> None:
+    """Only an extension makes pi ask for permission, and a project's load only once trusted."""
+    root = home(env, "PI_CODING_AGENT_DIR", ".pi/agent")
+    decisions = read_settings(root / "trust.json")
+    would_ask = (
+        any((folder / ".pi" / name).exists() for name in ("extensions", "settings.json"))
+        and all(decisions.get(str(each)) is None for each in (folder, *folder.parents))
+        and read_settings(root / "settings.json").get("defaultProjectTrust", "ask") == "ask"
+    )
+    if would_ask:
+        raise VaError(
+            f"pi, when hosted, would leave out the extensions and settings in {folder / '.pi'}, "
+            "which may restrict it; first answer its question about them in a terminal"
+        )
+
+
 def _transcripts(env: Env) -> list[TranscriptFolder]:
     default = home(env, "PI_CODING_AGENT_DIR", ".pi/agent") / "sessions"
     root = home(env, "PI_CODING_AGENT_SESSION_DIR", str(default))
@@ -178,4 +196,5 @@ ADAPTER = Adapter(
     process_notes=lambda env: _notes(),
     read_parts=from_lines(_said_in),
     states=_STATES,
+    check_hosted=_check_hosted,
 )

@@ -59,7 +59,6 @@ class AcpCommand(Schema):
 
     args: list[str] = []  # follow the agent's command
     adapter: AcpAdapter | None = None
-    env: dict[str, str] = {}  # unless the user has set them
 
 
 class Agent(Schema):

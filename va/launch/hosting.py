@@ -1,7 +1,6 @@
 """The command that makes an agent speak ACP. These functions block on the disk."""
 
 import sys
-from collections.abc import Mapping
 from dataclasses import replace
 
 from va.core.errors import VaError
@@ -32,11 +31,7 @@ def adapter_command(agent: Agent, search_path: str) -> list[str]:
     )
 
 
-def hosted_command(
-    planned: AgentCommand, resumed_id: str | None, environ: Mapping[str, str]
-) -> AgentCommand:
+def hosted_command(planned: AgentCommand, resumed_id: str | None) -> AgentCommand:
     """Its conversation is chosen over ACP, so no flag names it."""
-    acp = acp_of(planned.agent)
-    defaults = {name: value for name, value in acp.env.items() if name not in environ}
-    args = [*acp.args, *planned.args]
-    return replace(planned, args=args, env=defaults | planned.env, conversation_id=resumed_id)
+    args = [*acp_of(planned.agent).args, *planned.args]
+    return replace(planned, args=args, conversation_id=resumed_id)

@@ -113,7 +113,7 @@ def plan_session(
         planned = agent_command(agent, Path(cwd), program, args, chosen_env, env)
         planned = planned.with_integrations(settings, env, keeps_files=False, dry_run=dry_run)
         if request.hosted:
-            planned = hosted_command(planned, choice.conversation_id, env)
+            planned = hosted_command(planned, choice.conversation_id)
         else:
             planned = planned.in_conversation(choice.conversation_id)
         if not dry_run:

@@ -271,19 +271,23 @@ class Host:
 
         client, is_first = AcpClient(process, self._chat, self), self._is_first
         self._is_first = False
+        problem = VaError("The agent did not get ready")
         with trio.move_on_after(_START_SECONDS):
             async with move_on_when(self._cancelled.wait):
-                self.conversation_id = await client.open(
-                    command.cwd, self.conversation_id, shows_history=is_first
-                )
-                if client.mode:
-                    choose = adapter_of(self._spec.tool).hosted_mode
-                    mode = await trio.to_thread.run_sync(
-                        choose, command.env, command.argv, client.mode
+                try:
+                    self.conversation_id = await client.open(
+                        command.cwd, self.conversation_id, shows_history=is_first
                     )
-                    await client.set_mode(mode)
-                return client
-        raise VaError("The agent did not get ready")
+                    if client.mode:
+                        choose = adapter_of(self._spec.tool).hosted_mode
+                        mode = await trio.to_thread.run_sync(
+                            choose, command.env, command.argv, client.mode
+                        )
+                        await client.set_mode(mode)
+                    return client
+                except VaError as error:  # raised here, it would leave in an exception group
+                    problem = error
+        raise problem
 
     async def _take_turn(
         self, turn: HostedTurn, client: "AcpClient", process: AgentProcess

@@ -16,8 +16,12 @@ from va.protocol.questions import TRUST, Answers, Question
 def require_trust(
     agent: Agent, directory: str | Path, env: Env, answers: Answers, *, dry_run: bool = False
 ) -> None:
-    """Raises a `Question` unless the user has told the agent or va that they trust the folder."""
+    """Raises a `Question` unless the user has told the agent or va that they trust the folder.
+
+    No answer helps if the agent's own settings restrict it there in a way that ACP would not keep.
+    """
     folder, record = Path(directory).resolve(), data_dir() / "trusted-folders.json"
+    adapter_of(agent.id).check_hosted(env, folder)
     if answers.get("trust") == TRUST:
         if not dry_run:
             with editing_json(record) as trusted:
