@@ -16,6 +16,7 @@ import psutil
 from va.agents.store import Env
 from va.conversations import catalog
 from va.conversations import log as launch_log
+from va.conversations.foreground import give_terminal_back
 from va.conversations.log import LaunchRecord, Log
 from va.conversations.running import begun_by, family_of, processes_noting, shown_by_process
 from va.core.errors import Conflict
@@ -123,6 +124,7 @@ def running_launches() -> dict[str, psutil.Process]:
 def _end(writer: Writer) -> None:
     """End the agent and its helpers. A job that it put in a process group of its own runs on."""
     family = [each for each in family_of(writer.process.pid) if _is_part(each, writer.process)]
+    give_terminal_back(writer.process)
     for stop in (psutil.Process.terminate, psutil.Process.kill):
         for process in family:
             with contextlib.suppress(psutil.Error):
