@@ -1,6 +1,7 @@
 """A session comes back where it was: in its directory, its conversation and its shell."""
 
 import json
+import os
 import shlex
 
 import pytest
@@ -8,7 +9,9 @@ import pytest
 from tests.support.conversations import Sample
 from tests.support.daemon import eventually
 from tests.support.launching import Recorder
-from va.conversations.log import Log
+from tests.support.providers import add_profile
+from va.conversations import catalog
+from va.conversations.log import Log, read_log
 from va.core.errors import Conflict
 from va.core.registry import find_agent
 from va.sessions.continuing import to_restart
@@ -53,6 +56,32 @@ def test_a_restarted_agent_continues_without_its_first_prompt(claude, daemon, pr
         argv = restart()
         assert (argv[:2], argv[-2:]) == (["--resume", sample.id], ["--model", "big"])
         assert "fix it" not in argv
+
+
+def test_an_agent_that_saves_as_va_stops_keeps_its_provider(home, daemon, project):
+    saving = (
+        "import glob, signal, time; signal.signal(signal.SIGHUP, lambda *_: (time.sleep(0.3), "
+        "[*map(os.utime, glob.glob(os.path.expanduser('~/.claude/projects/*/*')))], os._exit(0)))"
+        "; print('ready'); time.sleep(60)"
+    )
+    claude = Recorder(home / "bin" / "claude", saving)
+    add_profile()
+    request = {"profile_id": "p", "launch_target": "claude", "project_path": project}
+    session = daemon.api("POST", "/sessions", request)["session_id"]
+    argv = claude.seen()["argv"]
+    sample = Sample("claude", project, id=argv[argv.index("--session-id") + 1])
+    daemon.wait_for_text(session, "ready")
+    daemon.stop()
+    assert read_log().accounts_for(catalog.find(os.environ, "claude", sample.id))
+
+
+def test_a_conversation_is_restored_only_where_it_was_moved_to(claude, daemon, project):
+    request = {"tool": "claude", "resume_session_id": Sample("claude", project).id}
+    for name in ("old", "new"):
+        daemon.api("POST", "/sessions", request | {"name": name, "answers": {"if_open": "move"}})
+        claude.seen()
+    daemon.restart()
+    assert [each["session"]["name"] for each in restore(daemon)["restored"]] == ["new"]
 
 
 def test_a_restart_tells_a_prompt_from_an_unknown_options_value(claude, daemon, project):

@@ -62,9 +62,10 @@ class LaunchRecord(NamedTuple):
     conversation_id: str | None = None
     ended: float | None = None
     model: str | None = None  # chosen by a switch of provider; empty if that switch chose none
+    moved: bool = False  # va ended it, to continue its conversation elsewhere
 
 
-_TYPES = (str, str, str, str, float, bool, dict, str | None, float | None, str | None)
+_TYPES = (str, str, str, str, float, bool, dict, str | None, float | None, str | None, bool)
 # The key of each field in the file.
 _KEYS = {name: name for name in LaunchRecord._fields} | {"conversation_id": "session_id"}
 
@@ -208,6 +209,7 @@ def record(launch_id: str, **fields: object) -> None:
 def record_start(launch: LaunchRecord) -> None:
     fields = launch._asdict()
     del fields["model"]  # a switch sets it, and it outlasts a restart under the same id
+    del fields["moved"]
     record(fields.pop("id"), **fields)
 
 

@@ -124,6 +124,8 @@ def running_launches() -> dict[str, psutil.Process]:
 def _end(writer: Writer) -> None:
     """End the agent and its helpers. A job that it put in a process group of its own runs on."""
     family = [each for each in family_of(writer.process.pid) if _is_part(each, writer.process)]
+    if writer.session_id:
+        launch_log.record(writer.session_id, moved=True)
     give_terminal_back(writer.process)
     for stop in (psutil.Process.terminate, psutil.Process.kill):
         for process in family:

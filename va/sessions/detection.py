@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import psutil
 
+from va.conversations.foreground import foreground_group
 from va.core.registry import Agent, all_agents
 
 _MOST_PROCESSES = 50
@@ -35,15 +36,6 @@ def agent_in_foreground(pid: int) -> RunningAgent | None:
                 if agent := agent_run_by(argv := process.cmdline()):
                     return RunningAgent(agent, process.pid, argv)
     return None
-
-
-def foreground_group(pid: int) -> int | None:
-    """The process group that has the terminal of `pid`, on a system that tells."""
-    try:
-        with open(f"/proc/{pid}/stat", "rb") as stat:
-            return int(stat.read().rpartition(b")")[2].split()[5])
-    except (OSError, IndexError):
-        return None
 
 
 def agent_run_by(argv: Sequence[str]) -> Agent | None:

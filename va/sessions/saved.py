@@ -51,6 +51,10 @@ class SavedSession(Schema):
     started_in: str | None = None  # for a shell that has moved to `cwd` since
     untouched: bool = False  # a default shell, in which nothing has been entered
 
+    @property
+    def is_shell(self) -> bool:
+        return self.in_shell or self.tool == SHELL_TOOL
+
     def lacks(self, env: Env) -> list[str]:
         """What was not saved, and is not among the variables that the user gives again."""
         given = {f"${name}" for name in env}
@@ -194,6 +198,11 @@ def load_closed() -> list[SavedSession]:
         for launch in filter(None, (launches.get(saved.id) for saved in file.open)):
             if launch.ended is None:  # the daemon crashed
                 launch_log.record(launch.id, ended=time.time())
+        # These ended by a signal, as in a shutdown, but their conversations went on elsewhere.
+        moved = {launch.id for launch in launches.values() if launch.moved}
+        file = file.model_copy(
+            update={"open": [each for each in file.open if each.is_shell or each.id not in moved]}
+        )
     except VaError as error:  # a full disk must not cost the list too
         logger.warning("%s", error)
     reopened = {saved.id for saved in file.open}

@@ -33,6 +33,8 @@ from va.sessions.request import SessionRequest
 from va.sessions.resuming import alone_in
 from va.sessions.worktrees.beginnings import commit_at, note_beginning
 
+_ENDING_SECONDS = 5
+
 
 class SessionStarter(TaskOwner):
     """Starts every session: a new one, a restart or a pickup. Its tasks clean up after agents."""
@@ -111,6 +113,9 @@ class SessionStarter(TaskOwner):
             if lease is not None:
                 await run_logged_in_thread(lease.release)
             if session is not None:
+                # An agent saves its conversation as it ends, and that must count as this launch's.
+                with trio.move_on_after(_ENDING_SECONDS, shield=True):
+                    await session.gone.wait()
                 await run_logged_in_thread(_log_end, session.id)
                 del self._leases[session]
                 self._cleaned_up.pop(session).set()

@@ -9,13 +9,14 @@ from collections.abc import Callable
 import psutil
 import trio
 
+from va.conversations.foreground import foreground_group
 from va.protocol import caller
 from va.protocol.models import SHELL_TOOL
 from va.protocol.providers import BridgeCallInfo
 from va.pty_runtime.manager import SessionManager
 from va.pty_runtime.session import Session
 from va.sessions.agent_state import SessionAgent, agent_of
-from va.sessions.detection import agent_in_foreground, foreground_group
+from va.sessions.detection import agent_in_foreground
 
 # The bridge's last calls, so many at most, of one launch.
 RecentCalls = Callable[[int, str], list[BridgeCallInfo]]
