@@ -37,13 +37,13 @@ class Observer(Protocol):
 class Activity:
     """Tracks whether one session is working, waiting or in need of its user."""
 
-    def __init__(self, on_change: Callable[[], None]) -> None:
+    def __init__(self, on_change: Callable[[], None], on_title: Callable[[], None]) -> None:
         self.state: AsyncValue[ActivityState] = AsyncValue("working")
         self.notice: str | None = None
         self.title: str | None = None
         self.lines_entered = 0
         self.observer: Observer | None = None
-        self._on_change = on_change
+        self._on_change, self._on_title = on_change, on_title
         self._busy_until = trio.current_time() + QUIET_SECONDS
         self._echo_until = self._output_at = -math.inf
         self._reported: Literal["working", "idle"] | None = None
@@ -89,7 +89,7 @@ class Activity:
             else:
                 self._unobserved.append(signal)
         if self.title != title:
-            self._on_change()
+            self._on_title()
         if self.state.value == "waiting" or signals:
             self._settle(now)
 

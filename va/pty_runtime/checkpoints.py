@@ -4,6 +4,7 @@ import json
 import math
 import time
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from va.pty_runtime.wakeup import Wakeup
 
 _QUIET_SECONDS = 2.0
 _REST_FACTOR = 100  # a session that is never quiet spends a hundredth of its time on checkpoints
+_MOST_SHARES = 10  # more busy sessions than this share a tenth of the time between them
 _ALL_HISTORY = 1 << 30
 _LONGEST_HEAD = 1024
 _MISSING = b"\x18\x1b[m\r\n\x1b[7m va's daemon crashed; output may be missing here \x1b[m\r\n"
@@ -57,14 +59,20 @@ class Checkpoints:
     """Saves one session's screen whenever it has been quiet, and now and then while it is busy."""
 
     def __init__(
-        self, carrier: Carrier, key: str, output: Broadcast, turn: trio.CapacityLimiter
+        self,
+        carrier: Carrier,
+        key: str,
+        output: Broadcast,
+        turn: trio.CapacityLimiter,
+        count_busy: Callable[[], int],
     ) -> None:
         self.is_exact = False
         self._carrier, self._output, self._turn = carrier, output, turn
+        self._count_busy = count_busy
         self._screen_name, self._exact_name = names_of(key)
         self._changes = 0
         self._changed_at = -math.inf
-        self._rest_seconds = _QUIET_SECONDS
+        self._last_cost = 0.0  # in seconds
         self._wakeup = Wakeup()
         output.on_change = self._note_change
 
@@ -81,14 +89,17 @@ class Checkpoints:
         while True:
             while self.is_exact:
                 await self._wakeup.wait()
-            busy_until = trio.current_time() + self._rest_seconds
+            began = trio.current_time()
             await trio.sleep(_QUIET_SECONDS)
             while (now := trio.current_time()) < self._changed_at + _QUIET_SECONDS and (
-                now < busy_until or now < self._output.flood_until
+                now < began + self._rest_seconds() or now < self._output.flood_until
             ):
                 await trio.sleep_until(self._changed_at + _QUIET_SECONDS)
             await self.save()
             await self._output.shelve_soon()
+
+    def _rest_seconds(self) -> float:
+        return self._last_cost * _REST_FACTOR * max(1, self._count_busy() / _MOST_SHARES)
 
     async def save(self) -> None:
         output = self._output
@@ -105,7 +116,7 @@ class Checkpoints:
             if changes == self._changes:
                 output.saved = Checkpoint.from_bytes(kept).snapshot
                 self.mark_exact(Exactness())
-            self._rest_seconds = (time.monotonic() - began) * _REST_FACTOR
+            self._last_cost = time.monotonic() - began
             await self._carrier.sent()
 
     def mark_exact(self, exactness: Exactness) -> None:

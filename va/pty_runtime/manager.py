@@ -18,6 +18,7 @@ from va.pty_runtime.session import Session, SessionSpec
 from va.pty_runtime.theme import Theme
 
 MAX_SESSIONS = 1000
+_TITLE_SECONDS = 0.5
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +39,7 @@ class SessionManager(TaskOwner):
         self._sessions: dict[str, Session] = {}
         self._starting: list[SessionSpec] = []
         self._floods = FloodScheduler()
+        self._has_new_title = self._is_telling_titles = False
 
     def __iter__(self) -> Iterator[Session]:
         return iter(self._sessions.values())
@@ -78,7 +80,8 @@ class SessionManager(TaskOwner):
         try:
             new_screen = await self.load_screen_model()
             screen = new_screen(spec.size, spec.theme, spec.history_lines)
-            session = Session(spec, Broadcast(screen, spec.size), self._floods, self._changed)
+            output = Broadcast(screen, spec.size)
+            session = Session(spec, output, self._floods, self._changed, self._retitled)
             try:
                 await trio.lowlevel.checkpoint_if_cancelled()  # a stop closes the nursery
                 task_name = f"session {session.id}"
@@ -167,3 +170,16 @@ class SessionManager(TaskOwner):
 
     def _changed(self) -> None:
         self.changes.value += 1
+
+    def _retitled(self) -> None:
+        """Agents animate their titles, and each change has every list worked out and drawn anew."""
+        self._has_new_title = True
+        if not self._is_telling_titles:
+            self._is_telling_titles = self._start_soon("titles", self._tell_titles)
+
+    async def _tell_titles(self) -> None:
+        while self._has_new_title:
+            self._has_new_title = False
+            self._changed()
+            await trio.sleep(_TITLE_SECONDS)
+        self._is_telling_titles = False

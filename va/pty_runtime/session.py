@@ -68,6 +68,7 @@ class Session:
         output: Broadcast,
         floods: FloodScheduler,
         on_change: Callable[[], None],
+        on_title: Callable[[], None] = lambda: None,
     ) -> None:
         self.id = spec.session_id or str(uuid.uuid4())
         self.spec = spec
@@ -77,7 +78,7 @@ class Session:
         self.pid = 0
         self.output = output
         self.input = ChildInput()
-        self.activity = Activity(on_change)
+        self.activity = Activity(on_change, on_title)
         self.exit: AsyncValue[Exit | None] = AsyncValue(None)  # set after the last output
         self.jobs: list[Job] = []  # what runs on since the exit; once empty, it stays so
         self.gone = trio.Event()  # set when the child and its terminal are

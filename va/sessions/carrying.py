@@ -102,10 +102,13 @@ class SessionCarrier(TaskOwner):
         )
 
     def _follow(self, session: Session, key: str) -> _Followed:
-        saver = Checkpoints(self._carrier, key, session.output, self._turn)
+        saver = Checkpoints(self._carrier, key, session.output, self._turn, self._count_busy)
         followed = self._followed[session] = _Followed(key, saver, trio.CancelScope())
         self._start_soon("checkpoints", self._keep_checkpoints, followed)
         return followed
+
+    def _count_busy(self) -> int:
+        return sum(not each.checkpoints.is_exact for each in self._followed.values())
 
     async def _keep_checkpoints(self, followed: _Followed) -> None:
         try:
