@@ -42,8 +42,11 @@ def spelling(action):
     return f"{', '.join(action.option_strings)} {forms.get(action.nargs, value)}".strip()
 
 
-def describe_command(parser, inherited):
-    """The lines for one command and its subcommands, without the flags that all commands take."""
+def describe_command(parser, inherited, described):
+    """The lines for one command and its subcommands, without the flags that all commands take.
+
+    `described` has the arguments that its siblings have explained, which are only named again.
+    """
     groups = [a for a in parser._actions if isinstance(a, argparse._SubParsersAction)]
     arguments = [
         action
@@ -54,25 +57,28 @@ def describe_command(parser, inherited):
     ]
     words = [spelling(action) for action in arguments if not action.option_strings]
     words += ["[-- ARGS…]"] * bool(parser.get_default("takes_rest") and not groups)
-    level = "#" * min(len(parser.prog.split()), 3)
-    usage = f"`{' '.join([parser.prog, *words])}`: " if words else ""
-    summary = parser.description if usage else sentence(parser.description)
-    yield f"{level} {parser.prog}\n\n{usage}{summary}.\n"
-    if listed := [action for action in arguments if action.option_strings or action.help]:
-        yield "| Argument | Meaning |\n|---|---|"
-        for action in listed:
-            yield row(f"`{spelling(action)}`", (action.help or "") % vars(action))
-        yield ""
+    if groups and len(parser.prog.split()) == 2:
+        yield f"## {parser.prog}\n"
+    yield f"**`{' '.join([parser.prog, *words])}`**: {parser.description}.\n"
+    helps = {action: (spelling(action), (action.help or "") % vars(action)) for action in arguments}
+    new = [each for each in helps.values() if each[1] and each not in described]
+    lines = [f"- `{name}`: {meaning}" for name, meaning in new]
+    flags = [action for action in arguments if action.option_strings]
+    if known := [f"`{flag.option_strings[0]}`" for flag in flags if helps[flag] in described]:
+        lines.append(f"- As above: {', '.join(known)}")
+    described.update(new)
+    yield from [*lines, ""] if lines else []
     for group in groups:
         for command in dict.fromkeys(group.choices.values()):  # aliases share a parser
-            yield from describe_command(command, inherited)
+            yield from describe_command(command, inherited, described)
 
 
 def commands():
     parser = build_parser()
     inherited = {flag for action in parser._actions for flag in action.option_strings}
-    for command in parser.commands.values():
-        yield from describe_command(command, inherited)
+    yield "## Single commands\n"
+    for command in sorted(parser.commands.values(), key=lambda each: bool(each._subparsers)):
+        yield from describe_command(command, inherited, set())
 
 
 def describe_settings(model, prefix=""):
