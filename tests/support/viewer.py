@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 import trio
 import trio_websocket
 
-import va.client.websocket  # noqa: F401  (mends trio_websocket)
+import va.server.previews.dev_socket  # noqa: F401  (mends trio_websocket)
 from tests.support.daemon import PATIENCE
 from va.protocol.terminal import ACK_BYTES, SNAPSHOT_RESET, SUBPROTOCOL
 

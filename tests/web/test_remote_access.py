@@ -5,6 +5,7 @@ import os
 import re
 import socket
 import subprocess
+import threading
 
 import pytest
 import segno
@@ -13,6 +14,7 @@ from playwright.sync_api import expect
 from tests.support.browser import PHONE
 from tests.support.daemon import eventually, running_daemon, va
 from tests.support.programs import ROOT, missing, require
+from tests.support.user_terminal import user_terminal
 from tests.web.test_previews import make_preview
 
 MANUAL = (ROOT / "docs/guides/remote-access.md").read_text()
@@ -107,6 +109,7 @@ def behind_nginx(data_dir, tmp_path):
     settings = {"public_url": url, "terminal": {"dead_viewer_seconds": 8}}
     (data_dir / "settings.json").write_text(json.dumps(settings))
     certify = "req -x509 -nodes -subj /CN=box.test -keyout privkey.pem -out fullchain.pem"
+    certify += " -addext subjectAltName=DNS:box.test,IP:127.0.0.1"
     subprocess.run(
         [require("openssl"), *certify.split()], cwd=tmp_path, check=True, capture_output=True
     )
@@ -133,6 +136,19 @@ def behind_nginx(data_dir, tmp_path):
                 yield daemon, url
             finally:
                 proxy.terminate()
+
+
+def test_attach_echoes_a_large_paste_through_nginx(behind_nginx, tmp_path, monkeypatch):
+    daemon, url = behind_nginx
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "fullchain.pem"))
+    text = b"".join(b"%d " % number for number in range(400_000))
+    session = daemon.sh(f"stty raw -echo; echo ready; head -c {len(text)}; exit 7")
+    remote = "--base-url", url.replace("box.test", "127.0.0.1"), "--token", daemon.token
+    with user_terminal(*remote, "session", "attach", session) as terminal:
+        terminal.until(b"ready")
+        threading.Thread(target=terminal.type, args=[text], daemon=True).start()
+        assert terminal.exit_code() == 7
+    assert text in terminal.output
 
 
 def test_everything_works_through_nginx_under_a_prefix(behind_nginx, new_dashboard, tmp_path):

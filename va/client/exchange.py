@@ -95,7 +95,9 @@ class _Response:
         while not self._is_whole and (data := connection.recv(_READ_BYTES)):
             try:
                 self._parser.feed_data(data)
-            except (HttpParserError, HttpParserUpgrade):
+            except HttpParserUpgrade as upgrade:  # what follows is the new protocol's
+                return RawReply(self._parser.get_status_code(), "", data[upgrade.args[0] :])
+            except HttpParserError:
                 raise ValueError("what came back is not an HTTP response") from None
         if not (self._is_whole or self._ends_at_close):
             raise ConnectionError("the connection closed before the reply was complete")

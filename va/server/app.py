@@ -95,7 +95,7 @@ def create_app(services: Services) -> App:
                 await services.login_environment.serve_caller(login.from_header(variables))
             await rest(scope, receive, send)  # type: ignore[arg-type]
         elif path in _SOCKETS:
-            await _SOCKETS[path](services.sessions, scope, receive, send)
+            await _SOCKETS[path](services.sessions, scope, send)
         else:
             await respond(scope, send, 404, b"no such WebSocket")
 

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 
+import psutil
 import pytest
 
 from tests.support.daemon import VA, eventually, va
@@ -174,6 +175,25 @@ def test_ctrl_bracket_works_behind_a_stuck_paste(daemon):
             terminal.type(b"x" * 1000)
         terminal.type(b"\x1d")
         assert terminal.exit_code() == 0
+
+
+@pytest.mark.parametrize("fate", [signal.SIGSTOP, signal.SIGKILL])
+def test_ctrl_bracket_gives_the_terminal_back_while_no_daemon_answers(daemon, fate):
+    session = daemon.sh(APP)
+    with user_terminal() as terminal:
+        before = terminal.settings()
+        terminal.run("session", "attach", session)
+        terminal.until(b"drawn")
+        keeper, server = psutil.Process(daemon.process.pid), daemon.worker
+        keeper.suspend()  # so that it holds the port, and starts no new daemon
+        server.send_signal(fate)
+        try:
+            terminal.type(b"keys\x1d")
+            assert terminal.exit_code() == 0
+        finally:
+            server.resume()
+            keeper.resume()
+        assert (b"\x1b[?1049l" in terminal.output, terminal.settings()) == (True, before)
 
 
 def test_a_signal_ends_it_although_the_terminal_takes_no_more(daemon):

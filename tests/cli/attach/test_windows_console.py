@@ -56,8 +56,8 @@ def test_raw_mode_is_undone_after_a_failure(windows):
     assert kernel32.modes == {0: 0x1F7, 1: 0x3}
 
 
-async def test_keys_arrive_as_utf_8_with_ctrl_z_and_split_pairs(windows):
+def test_keys_arrive_as_utf_8_with_ctrl_z_and_split_pairs(windows):
     module, kernel32 = windows
     units = "\x1a界🚀".encode("utf-16-le")
     kernel32.typed = [units[:-2], units[-2:]]
-    assert [await module.read(), await module.read()] == ["\x1a界🚀".encode(), b""]
+    assert [module.read(), module.read()] == ["\x1a界🚀".encode(), b""]

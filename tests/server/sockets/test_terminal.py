@@ -1,12 +1,15 @@
 """A viewer's socket while other snapshots keep it from its first."""
 
+import contextlib
 import json
+import socket
 from types import SimpleNamespace
 
 import pytest
 import trio
 from trio.testing import wait_all_tasks_blocked
 
+from va.protocol.framing import Framing
 from va.protocol.terminal import DEFAULT_SIZE, SUBPROTOCOL
 from va.pty_runtime.output.broadcast import Broadcast
 from va.pty_runtime.output.floods import FloodScheduler
@@ -15,6 +18,7 @@ from va.pty_runtime.screen.byte_tail import ByteTailScreen
 from va.pty_runtime.session import Session, SessionSpec
 from va.pty_runtime.theme import DARK
 from va.server.sockets import terminal as terminal_socket
+from va.server.transport.listener import Connection
 
 
 @pytest.fixture
@@ -23,44 +27,49 @@ async def waiting(nursery):
     turn = output.drawing_turn = trio.CapacityLimiter(1)
     turn.acquire_on_behalf_of_nowait("another viewer")
     session = Session(SessionSpec(Command("", [], "", {})), output, FloodScheduler(), lambda: None)
-    connection = SimpleNamespace(
-        expect_pongs=lambda: None, abort=lambda: None, restarting=trio.Event()
-    )
+    ours, theirs = socket.socketpair()
+    ours.setblocking(False)
+    theirs.setblocking(False)
     scope = {
         "subprotocols": [SUBPROTOCOL],
         "query_string": f"session_id={session.id}".encode(),
-        "state": {"connection": connection},
+        "state": {"connection": Connection(ours, dead_after=600)},
     }
-    (to_daemon, incoming), sent = trio.open_memory_channel(0), []
+    client, sent = Framing(is_client=True), []
 
-    async def send(message):
-        if message.get("text"):
-            sent.append(json.loads(message["text"])["type"])
+    async def accept(_):
+        pass
 
-    async def tell(kind, **fields):
-        with trio.fail_after(5):
-            await to_daemon.send({"type": f"websocket.{kind}", "bytes": None, **fields})
-        await wait_all_tasks_blocked()
+    async def tell(message):
+        theirs.sendall(client.close() if message is None else client.message(message))
+        await wait_all_tasks_blocked(0.01)
+
+    def heard():
+        with contextlib.suppress(BlockingIOError):
+            client.feed(theirs.recv(65536))
+        sent.extend(json.loads(text)["type"] for text in client.read() if isinstance(text, str))
+        return sent
 
     sessions = SimpleNamespace(get=lambda _: session, would_loop=lambda *_: False)
-    nursery.start_soon(terminal_socket.serve, sessions, scope, incoming.receive, send)
+    nursery.start_soon(terminal_socket.serve, sessions, scope, accept)
     await wait_all_tasks_blocked()
-    return SimpleNamespace(session=session, turn=turn, sent=sent, tell=tell)
+    with theirs:
+        yield SimpleNamespace(session=session, turn=turn, heard=heard, tell=tell)
 
 
-async def test_one_that_leaves_gives_up_its_place(waiting, autojump_clock):
+async def test_one_that_leaves_gives_up_its_place(waiting):
     assert waiting.turn.statistics().tasks_waiting == 1
-    await waiting.tell("disconnect")
+    await waiting.tell(None)
     assert (waiting.turn.statistics().tasks_waiting, waiting.session.output.viewers) == (0, [])
 
 
 async def test_a_ping_is_answered_but_keys_wait(waiting):
     typed = []
     waiting.session.input.offer = lambda data: not typed.append(data)
-    await waiting.tell("receive", text='{"type":"ping"}')
-    await waiting.tell("receive", bytes=b"key")
-    assert (waiting.sent, typed) == (["pong"], [])
+    await waiting.tell('{"type":"ping"}')
+    await waiting.tell(b"key")
+    assert (waiting.heard(), typed) == (["pong"], [])
     waiting.turn.release_on_behalf_of("another viewer")
-    while not typed:
+    while not typed or "running" not in waiting.heard():
         await wait_all_tasks_blocked(0.01)
-    assert (waiting.sent, typed) == (["pong", "snapshot", "running"], [b"key"])
+    assert (waiting.heard(), typed) == (["pong", "snapshot", "running"], [b"key"])

@@ -1,108 +1,132 @@
 """One session on the user's terminal: its output, its keys and its size."""
 
+from __future__ import annotations
+
 import contextlib
 import math
 import sys
-from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable
-
-import trio
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
 
 from va.cli.attach import console
 from va.cli.attach.display import Display
 from va.cli.attach.keyboard import Keyboard
 from va.cli.sessions.addressing import describe_status
-from va.client.viewer import Control, ViewerLink
-from va.core.eager_lock import EagerLock
-from va.protocol.frames import VisibilityFrame
+from va.client.endpoint import Endpoint
+from va.client.threads import Threads
+from va.client.viewer import Left, ViewerLink
+from va.core.errors import VaError
 from va.protocol.models import SessionInfo
 from va.protocol.terminal import Size
+
+if TYPE_CHECKING:
+    from va.client.viewer import Control
 
 DETACHED = 0, "detached"
 _FRAME_SECONDS = 1 / 30
 _PAUSE_SECONDS = 0.5  # without output, before the display catches up; a flood has shorter ones
 _FIRST_FRAME_SECONDS = 0.2  # the switcher draws before anything else is loaded
-_HIDDEN: VisibilityFrame = {"type": "visibility", "hidden": True}
+_SEEN_SECONDS = 2
 
 Ending = tuple[int, str]  # an exit code, and its wording
+# Shows the switcher until it is done or the given test says so, and returns its pick.
+Switch = Callable[[Callable[[], bool]], SessionInfo | None]
 
 
 class Attachment:
     """Runs until the session ends, the user detaches, or the switcher picks another."""
 
-    def __init__(self, link: ViewerLink, display: Display, size: Size | None) -> None:
-        self._link, self._display, self._size = link, display, size
-        self._writing = EagerLock()
-        self._scope = trio.CancelScope()
-        self._shown = trio.Event()
-        self._resized = trio.Event()
-        self._outcome: Ending | SessionInfo = DETACHED
+    def __init__(self, endpoint: Endpoint, session_id: str, inside: str | None) -> None:
+        self._shown = threading.Event()
+        self._endpoint, self._session_id = endpoint, session_id
+        self._size = console.window_size()
+        self._display = Display(self._size if console.shows_output() else None)
+        self._link = ViewerLink(
+            endpoint,
+            session_id,
+            inside=inside,
+            keyframes=self._display.window is not None,
+            **(self._size._asdict() if self._size else {}),
+        )
+        self._threads = Threads[Ending | SessionInfo]()
+        self._drawing = threading.Lock()  # for the display, until what it returns is written
+        self._switching = threading.Lock()
+        self._resized = threading.Event()
+        self._over = threading.Event()
         # What came while the switcher has the screen. The daemon holds back all that follows.
-        self._covered: deque[bytes | Control] | None = None
+        self._covered: list[bytes | Control] | None = None
 
-    async def run(
-        self, keyboard: Keyboard, switch: Callable[[], Awaitable[SessionInfo | None]]
-    ) -> Ending | SessionInfo:
-        with self._scope:
-            async with trio.open_nursery() as nursery:
-                nursery.start_soon(self._show_output, nursery)
-                nursery.start_soon(self._send_keys, keyboard, switch)
-                nursery.start_soon(self._follow_resizes)
-        return self._outcome
+    def run(self, keyboard: Keyboard, switch: Switch) -> Ending | SessionInfo:
+        """The terminal has its own modes back when this returns or raises."""
+        self._threads.start(
+            self._show_output, lambda: self._send_keys(keyboard, switch), self._follow_resizes
+        )
+        try:
+            return self._threads.next_outcome()
+        finally:
+            for event in self._over, self._shown, self._resized:
+                event.set()
+            keyboard.wake()
+            self._link.close()
+            with self._switching, self._drawing, contextlib.suppress(BrokenPipeError):
+                console.write(self._display.finish())
+
+    def detach(self) -> None:
+        self._threads.report(DETACHED)
 
     def note_resize(self) -> None:
         self._resized.set()
 
-    async def interject(self, sequences: bytes) -> None:
-        await self._write(self._display.interject(sequences))
+    def interject(self, sequences: bytes) -> None:
+        self._draw(lambda: self._display.interject(sequences))
 
-    def _end(self, outcome: Ending | SessionInfo) -> None:
-        if not self._scope.cancel_called:
-            self._outcome = outcome
-            self._scope.cancel()
+    def mark_seen(self) -> None:
+        """Whoever leaves a session on purpose has seen how its last turn ended."""
+        if self._size is not None and self._covered is None:
+            self._report_seen()
 
-    async def _write(self, data: bytes, received: int = 0) -> None:
-        """Write `data`, then acknowledge the `received` bytes that it was made from."""
+    def _report_seen(self) -> None:
+        path = f"/sessions/{self._session_id}/seen"
+        with contextlib.suppress(VaError):  # it may be gone; else the mark only stays
+            self._endpoint.request("POST", path, timeout=_SEEN_SECONDS)
 
-        def show_progress() -> None:  # so that a slow terminal is not taken for a stalled one
-            nonlocal received
-            if received:
-                received -= 1
-                self._link.acknowledge(1)
+    def _draw(
+        self, drawing: Callable[[], bytes], on_progress: Callable[[], None] | None = None
+    ) -> None:
+        with self._drawing:
+            if not self._over.is_set():
+                console.write(drawing(), on_progress)
 
-        # Shielded: the display takes these bytes as written, and resets the terminal from that.
-        if data:
-            with trio.CancelScope(shield=True):
-                async with self._writing:
-                    await console.write(data, show_progress)
-        if received:
-            self._link.acknowledge(received)
-
-    async def _show_output(self, nursery: trio.Nursery) -> None:
+    def _show_output(self) -> Ending | None:
         paint_at, pause = math.inf, _PAUSE_SECONDS
-        while True:
+        while not self._over.is_set():
             is_behind = self._covered is None and self._display.is_behind
-            event = None
-            with trio.move_on_at(trio.current_time() + pause if is_behind else paint_at):
-                event = await self._link.receive()
+            try:
+                event = self._link.receive(time.monotonic() + pause if is_behind else paint_at)
+            except Left:
+                return DETACHED
+            self._draw(partial(self._take, event), self._link.note_progress)
             pause = _FRAME_SECONDS if event is None else _PAUSE_SECONDS
             if event is None:
                 paint_at = math.inf
-                if self._covered is None:
-                    self._display.catch_up_some()
-                    await self._write(self._display.paint())
-                continue
-            if self._covered is None:
-                await self._write(self._drawing_of(event), _length(event))
-            else:
-                self._covered.append(event)
-                self._link.acknowledge(_length(event))
-                if isinstance(event, dict) and event["type"] == "running":  # a new connection
-                    nursery.start_soon(self._link.send, _HIDDEN)
-            if isinstance(event, dict) and event["type"] == "exited":
-                return
-            if self._display.mirror is not None:
-                paint_at = min(paint_at, trio.current_time() + _FRAME_SECONDS)
+            elif isinstance(event, dict) and event["type"] == "exited":
+                break
+            elif self._display.mirror is not None:
+                paint_at = min(paint_at, time.monotonic() + _FRAME_SECONDS)
+        return None
+
+    def _take(self, event: bytes | Control | None) -> bytes:
+        """No event means that there is time to catch up and to paint."""
+        if self._covered is not None:
+            self._covered += [event] if event else []
+            return b""
+        if event is not None:
+            return self._drawing_of(event)
+        self._display.catch_up_some()
+        return self._display.paint()
 
     def _drawing_of(self, event: bytes | Control) -> bytes:
         if isinstance(event, bytes):
@@ -117,58 +141,64 @@ class Attachment:
         if event["type"] == "running":
             self._shown.set()
         elif event["type"] == "exited":
-            self._end((event["exit_code"], describe_status(event)))
+            self._threads.report((event["exit_code"], describe_status(event)))
         return b""
 
-    async def _send_keys(
-        self, keyboard: Keyboard, switch: Callable[[], Awaitable[SessionInfo | None]]
-    ) -> None:
-        async for keys in keyboard:
+    def _send_keys(self, keyboard: Keyboard, switch: Switch) -> SessionInfo | None:
+        for keys in keyboard.until(self._over.is_set, self._link.offer):
             if isinstance(keys, bytes):
-                await self._link.send(keys)
-                continue
-            async with self._out_of_sight():
-                if other := await switch():
-                    self._end(other)
-                    await trio.lowlevel.checkpoint()
-        await self._shown.wait()
-        await self._link.flush()
-        self._end(DETACHED)
+                self._link.send(keys)
+            elif other := self._switch(switch):
+                return other
+        self._shown.wait()
+        self._link.leave()
+        return None
 
-    @contextlib.asynccontextmanager
-    async def _out_of_sight(self) -> AsyncIterator[None]:
-        await self._shown.wait()
-        missed = self._covered = deque[bytes | Control]()
-        await self._link.send(_HIDDEN)
-        await self._write(self._display.cover())
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(self._prepare_return)
-            yield
-            nursery.cancel_scope.cancel()
-        drawing = [self._display.uncover(console.window_size()), *map(self._drawing_of, missed)]
-        self._covered = None
-        await self._write(b"".join([*drawing, self._display.paint()]))
-        self.note_resize()
-        if sys.platform == "win32":  # no emulator here knows the screen
-            await self._link.send({"type": "resync"})
-        await self._link.send({"type": "visibility", "hidden": False})
+    def _switch(self, switch: Switch) -> SessionInfo | None:
+        self._shown.wait()
+        self._draw(self._cover)
+        self._link.send({"type": "visibility", "hidden": True})
+        chosen = threading.Event()
+        self._threads.start(lambda: self._prepare_return(chosen))
+        with self._switching:
+            other = switch(self._over.is_set)
+        chosen.set()
+        if other is None:
+            self._draw(self._uncover)
+            self.note_resize()
+            if sys.platform == "win32":  # no emulator here knows the screen
+                self._link.send({"type": "resync"})
+            self._link.send({"type": "visibility", "hidden": False})
+        return other
 
-    async def _prepare_return(self) -> None:
-        await trio.sleep(_FIRST_FRAME_SECONDS)
-        await trio.to_thread.run_sync(self._display.catch_up)
+    def _cover(self) -> bytes:
+        self._covered = []
+        return self._display.cover()
 
-    async def _follow_resizes(self) -> None:
-        while True:
-            await self._resized.wait()
-            self._resized = trio.Event()
-            if self._covered is None and (size := console.window_size()) and size != self._size:
-                self._size = size
-                if self._display.window is not None:
-                    await self._write(self._display.window_changed(size))
-                await self._link.send({"type": "resize", "cols": size.cols, "rows": size.rows})
+    def _uncover(self) -> bytes:
+        missed, self._covered = self._covered or [], None
+        screen = self._display.uncover(console.window_size())
+        return b"".join([screen, *map(self._drawing_of, missed), self._display.paint()])
 
+    def _prepare_return(self, chosen: threading.Event) -> None:
+        self._report_seen()
+        if not chosen.wait(_FIRST_FRAME_SECONDS):
+            with self._drawing:
+                self._display.catch_up()
 
-def _length(event: bytes | Control) -> int:
-    if isinstance(event, bytes):
-        return len(event)
-    return event["bytes"] if event["type"] == "snapshot" else 0
+    def _follow_resizes(self) -> None:
+        """It looks at once, since there may have been one while connecting."""
+        while not self._over.is_set():
+            before = self._size
+            self._draw(self._fit_window)
+            if (size := self._size) and size != before:
+                self._link.send({"type": "resize", "cols": size.cols, "rows": size.rows})
+            self._resized.wait()
+            self._resized.clear()
+
+    def _fit_window(self) -> bytes:
+        size = console.window_size()
+        if self._covered is not None or size is None or size == self._size:
+            return b""
+        self._size = size
+        return self._display.window_changed(size) if self._display.window else b""

@@ -4,16 +4,14 @@ import contextlib
 import os
 import select
 import signal
+import socket
 import sys
 import time
-from collections.abc import AsyncIterator, Callable, Iterator
-
-import trio
+from collections.abc import Callable, Iterator
 
 from va.protocol.terminal import Size
 
 _STDIN, _STDOUT = 0, 1
-_SMALL_WRITE = 256  # bytes that a writable terminal takes without blocking
 _SLICE_BYTES = 4096
 _PROGRESS_SECONDS = 0.2
 _READ_BYTES = 64 * 1024
@@ -36,45 +34,50 @@ def shows_output() -> bool:
     return os.isatty(_STDOUT)
 
 
-# The descriptors are shared with the user's shell, so they stay blocking. Where a call could wait,
-# a thread makes it.
-async def read() -> bytes:
+# The descriptors are shared with the user's shell, so they stay blocking.
+def read() -> bytes:
     """The next input, or no bytes once the input has ended."""
     try:
-        if sys.platform == "linux" and os.isatty(_STDIN):
-            await trio.lowlevel.wait_readable(_STDIN)
-            return _read()
-        return await trio.to_thread.run_sync(_read, abandon_on_cancel=True)
+        return _read()
     except OSError:  # the terminal has been closed
         return b""
 
 
-async def write(data: bytes, on_progress: Callable[[], None]) -> None:
+def write(data: bytes, on_progress: Callable[[], None] | None = None) -> None:
     """Calls `on_progress` now and then while a slow terminal keeps taking the data."""
-    if (
-        sys.platform == "linux"
-        and len(data) <= _SMALL_WRITE
-        and select.select([], [_STDOUT], [], 0)[1]
-    ):
-        write_now(data)
-        return
-
-    def write_in_slices() -> None:
-        report_at = time.monotonic() + _PROGRESS_SECONDS
-        for start in range(0, len(data), _SLICE_BYTES):
-            write_now(data[start : start + _SLICE_BYTES])
-            if time.monotonic() > report_at:
-                trio.from_thread.run_sync(on_progress)
-                report_at = time.monotonic() + _PROGRESS_SECONDS
-
-    await trio.to_thread.run_sync(write_in_slices)
+    report_at = time.monotonic() + _PROGRESS_SECONDS
+    for start in range(0, len(data), _SLICE_BYTES):
+        try:
+            _write(data[start : start + _SLICE_BYTES])
+        except OSError as error:
+            raise BrokenPipeError from error
+        if on_progress and time.monotonic() > report_at:
+            on_progress()
+            report_at = time.monotonic() + _PROGRESS_SECONDS
 
 
-def write_now(data: bytes) -> None:
-    try:
-        _write(data)
-    except OSError as error:
-        raise BrokenPipeError from error
+@contextlib.contextmanager
+def signals() -> Iterator[Iterator[int]]:
+    """Catches `STOP_SIGNALS` and `RESIZED`. Any one thread may wait for them."""
+    receiver, sender = socket.socketpair()
+    sender.setblocking(False)
+    receiver.settimeout(_SIZE_POLL_SECONDS)
+
+    def received() -> Iterator[int]:
+        with receiver:
+            while True:
+                try:
+                    if not (numbers := receiver.recv(64)):
+                        return
+                except TimeoutError:
+                    numbers = bytes([RESIZED])
+                yield from numbers
+
+    with sender, contextlib.ExitStack() as stack:
+        stack.callback(signal.set_wakeup_fd, signal.set_wakeup_fd(sender.fileno()))
+        for number in filter(None, (*STOP_SIGNALS, RESIZED)):
+            stack.callback(signal.signal, number, signal.signal(number, lambda *_: None))
+        yield received()
 
 
 if sys.platform == "win32":
@@ -86,7 +89,7 @@ if sys.platform == "win32":
     _VIRTUAL_TERMINAL_OUTPUT = (
         0x1 | 0x2 | 0x4 | 0x8
     )  # processed, wrapping, with sequences, no added CR
-    _SIZE_POLL_SECONDS = 0.2  # a console sends no signal when it is resized
+    RESIZED, _SIZE_POLL_SECONDS = 0, 0.2  # a console sends no signal when it is resized
     _kernel32 = ctypes.WinDLL("kernel32")
 
     def _handle(descriptor: int) -> ctypes.c_void_p:
@@ -122,18 +125,12 @@ if sys.platform == "win32":
                     _kernel32.SetConsoleMode(handle, mode)
             yield
 
-    @contextlib.contextmanager
-    def resizes() -> Iterator[AsyncIterator[object]]:
-        """Yields whenever the size may have changed."""
-        from trio_util import periodic
-
-        yield periodic(_SIZE_POLL_SECONDS)
-
 else:
     import termios
     import tty
 
     STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+    RESIZED, _SIZE_POLL_SECONDS = signal.SIGWINCH, None
 
     # An earlier program may have left the terminal non-blocking.
     def _read() -> bytes:
@@ -164,9 +161,3 @@ else:
                 # The flush keeps late mouse and key-release reports from the user's shell.
                 termios.tcsetattr(_STDIN, termios.TCSANOW, before)
                 termios.tcflush(_STDIN, termios.TCIFLUSH)
-
-    @contextlib.contextmanager
-    def resizes() -> Iterator[AsyncIterator[object]]:
-        """Yields whenever the size may have changed."""
-        with trio.open_signal_receiver(signal.SIGWINCH) as signals:
-            yield signals

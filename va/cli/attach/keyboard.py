@@ -1,6 +1,8 @@
 """The user's keys, for whichever of a session and the switcher is on the screen."""
 
-import trio
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
 
 from va.cli.attach import console
 from va.cli.attach.hotkeys import Hotkey, Hotkeys
@@ -8,44 +10,73 @@ from va.cli.attach.hotkeys import Hotkey, Hotkeys
 _REST_OF_KEY_SECONDS = 0.05
 _UNSENT_READS = 4096  # of 64 KiB at most; Ctrl-] still works while this many wait to be sent
 
+# Takes keys in the thread that read them, unless it would have to wait.
+Offer = Callable[[bytes], bool]
+
 
 class Keyboard:
-    """Yields input and the switcher's key, until Ctrl-] or the end of the input."""
+    """Queues input and the switcher's key, until Ctrl-] or the end of the input."""
 
     def __init__(self, switcher_character: str | None) -> None:
-        self.detached = trio.Event()
-        self.typed_ahead = b""  # what the switcher read after its last key; it comes first
         self._hotkeys = Hotkeys(switcher_character)
-        self._found, self._unsent = trio.open_memory_channel[bytes | Hotkey](_UNSENT_READS)
+        self._unsent = deque[bytes | Hotkey]()
+        self._changed = threading.Condition()
+        self._has_ended = False
+        self._offer: Offer | None = None  # of the thread that is waiting for keys
 
-    def __aiter__(self) -> "Keyboard":
-        return self
+    def read(self) -> bool:
+        """Runs until the input ends. True if Ctrl-] ended it."""
+        try:
+            while data := console.read():
+                with self._changed:
+                    self._changed.wait_for(lambda: len(self._unsent) < _UNSENT_READS)
+                    for item in self._hotkeys.feed(data):
+                        if item is Hotkey.DETACH:
+                            self._hotkeys.release()
+                            return True
+                        if not self._hand_over(item):
+                            self._unsent.append(item)
+                    if self._unsent or self._hotkeys.held:
+                        self._changed.notify_all()
+            return False
+        finally:
+            with self._changed:
+                self._has_ended = True
+                self._changed.notify_all()
 
-    async def __anext__(self) -> bytes | Hotkey:
-        keys, self.typed_ahead = self.typed_ahead, b""
-        return keys or await anext(self._unsent)
+    def _hand_over(self, item: bytes | Hotkey) -> bool:
+        if self._offer is None or self._unsent or not isinstance(item, bytes):
+            return False
+        return self._offer(item)
 
-    async def read(self) -> None:
-        with self._found:
-            while data := await self._next_input():
-                for item in self._hotkeys.feed(data):
-                    if item is Hotkey.DETACH:
-                        self.detached.set()
-                        return
-                    await self._found.send(item)
-            if self._hotkeys.held:
-                await self._found.send(self._hotkeys.release())
+    def until(
+        self, is_over: Callable[[], bool], offer: Offer | None = None
+    ) -> Iterator[bytes | Hotkey]:
+        """The keys, except those that `offer` takes. Call `wake` when `is_over` becomes true."""
+        while (item := self._take(is_over, offer)) is not None:
+            yield item
 
-    async def _next_input(self) -> bytes:
-        if not self._hotkeys.held:
-            return await console.read()
-        async with trio.open_nursery() as nursery:  # a cancelled read could lose input
-            nursery.start_soon(self._release_when_late)
-            data = await console.read()
-            nursery.cancel_scope.cancel()
-        return data
+    def _take(self, is_over: Callable[[], bool], offer: Offer | None) -> bytes | Hotkey | None:
+        with self._changed:
+            while not is_over():
+                if self._unsent:
+                    if len(self._unsent) >= _UNSENT_READS:
+                        self._changed.notify_all()
+                    return self._unsent.popleft()
+                if self._has_ended:
+                    return self._hotkeys.release() or None
+                self._offer = offer
+                is_woken = self._changed.wait(_REST_OF_KEY_SECONDS if self._hotkeys.held else None)
+                self._offer = None
+                if not is_woken and self._hotkeys.held:
+                    self._unsent.append(self._hotkeys.release())  # the key's rest is not coming
+            return None
 
-    async def _release_when_late(self) -> None:
-        await trio.sleep(_REST_OF_KEY_SECONDS)
-        await self._found.send(self._hotkeys.held)
-        self._hotkeys.release()
+    def put_back(self, keys: bytes) -> None:
+        """For what the switcher read after its last key."""
+        with self._changed:
+            self._unsent.appendleft(keys)
+
+    def wake(self) -> None:
+        with self._changed:
+            self._changed.notify_all()

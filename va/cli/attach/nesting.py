@@ -1,7 +1,6 @@
 """Which of va's sessions this terminal is inside, if any."""
 
 import os
-import subprocess
 
 from va.client.endpoint import Endpoint
 from va.protocol.models import SessionInfo
@@ -24,6 +23,8 @@ def enclosing_session(endpoint: Endpoint, attaching_to: str) -> str | None:
 
 
 def _tmux_session() -> str | None:
+    import subprocess
+
     try:
         argv = ["tmux", "-u", "display-message", "-p", "#{session_name}"]
         return os.fsdecode(subprocess.run(argv, capture_output=True, timeout=2).stdout).rstrip("\n")

@@ -85,42 +85,25 @@ def _cells(session: SessionInfo, in_window: bool) -> list[str]:
 
 def _watch(invocation: Invocation) -> None:
     """Redraws a window each second, for the ages. A pipe gets a list after each change."""
-    import trio
+    import signal
 
     from va.cli.attach import console
     from va.client.session_feed import SessionFeed
-    from va.client.viewer import run_client
 
     feed, redraws = SessionFeed(invocation.endpoint), sys.stdout.isatty() and not invocation.json
-
-    async def show() -> None:
-        printed = None
-        while True:
-            seen = feed.changes.value
+    for number in console.STOP_SIGNALS:
+        signal.signal(number, lambda *_: sys.exit())
+    printed = None
+    try:
+        print(_OPEN_SCREEN * redraws, end="")
+        for has_changed in feed.changes(most_seconds=1):
             if feed.sessions is not None and redraws:
                 _draw([feed.problem] if feed.problem else _lines(feed.sessions))
-            elif feed.sessions is not None:
-                text = (
-                    json.dumps(feed.sessions)
-                    if invocation.json
-                    else "\n".join([*_lines(feed.sessions), ""])
-                )
+            elif feed.sessions is not None and has_changed:
+                listed = feed.sessions
+                text = json.dumps(listed) if invocation.json else "\n".join([*_lines(listed), ""])
                 if text != printed:
                     print(printed := text, flush=True)
-            with trio.move_on_after(1 if redraws else float("inf")):
-                await feed.changes.wait_value(seen.__ne__)
-
-    async def main() -> None:
-        with trio.open_signal_receiver(*console.STOP_SIGNALS) as stops:
-            async with trio.open_nursery() as nursery:
-                nursery.start_soon(feed.follow)
-                nursery.start_soon(show)
-                await anext(stops)
-                nursery.cancel_scope.cancel()
-
-    print(_OPEN_SCREEN * redraws, end="")
-    try:
-        run_client(main)
     finally:
         print(_CLOSE_SCREEN * redraws, end="", flush=True)
 

@@ -1,11 +1,11 @@
-"""Runs the switcher. prompt_toolkit needs asyncio, so it has a thread, and is fed the keys."""
+"""Runs the switcher. It is fed the keys through a pipe, since `Keyboard` reads the terminal."""
 
 import os
 import re
 import sys
 from collections import deque
+from collections.abc import Callable, Iterator
 
-import trio
 from prompt_toolkit.application import Application
 from prompt_toolkit.data_structures import Size
 from prompt_toolkit.input import PipeInput, create_pipe_input
@@ -16,12 +16,14 @@ from prompt_toolkit.output import ColorDepth
 from prompt_toolkit.output.vt100 import Vt100_Output
 
 from va.cli.attach.console import window_size
+from va.cli.attach.hotkeys import Hotkey
 from va.cli.attach.keyboard import Keyboard
 from va.cli.switcher.calls import Calls
 from va.cli.switcher.layout import View
 from va.cli.switcher.picker import Picker
 from va.client.endpoint import Endpoint
 from va.client.session_feed import SessionFeed
+from va.client.threads import Threads
 from va.protocol.models import SessionInfo
 from va.protocol.terminal import DEFAULT_SIZE
 
@@ -47,20 +49,27 @@ class Switcher:
         if self._app:
             self._app.invalidate()
 
-    async def run(self, keyboard: Keyboard) -> SessionInfo | None:
+    def run(self, keyboard: Keyboard, is_called_off: Callable[[], bool]) -> SessionInfo | None:
         """The session that the user picks."""
-        with trio.move_on_after(_FIRST_LIST_SECONDS):
-            await self._picker.feed.changes.wait_value(bool)
+        self._picker.feed.has_news.wait(_FIRST_LIST_SECONDS)
+        is_shut, passing = False, Threads[bool]()
         with create_pipe_input() as pipe:
             app = self._app = self._build(pipe)
-            async with trio.open_nursery() as nursery:
-                nursery.start_soon(_pass_keys, keyboard, pipe)
-                picked = await trio.to_thread.run_sync(self._show, app)
-                nursery.cancel_scope.cancel()
-            unused = [*get_typeahead(pipe), *pipe.read_keys(), *pipe.flush_keys()]
-        if picked or self._picker.attached:
-            keys = "".join(key.data for key in unused if key.key != Keys.BracketedPaste)
-            keyboard.typed_ahead = keys.encode(errors="surrogateescape")
+            keys = keyboard.until(lambda: is_shut or is_called_off())
+            passing.start(lambda: _pass_keys(keys, pipe))
+            try:
+                picked = self._show(app)
+            finally:
+                is_shut = True
+                keyboard.wake()
+            unused = get_typeahead(pipe)
+            while not pipe.closed:
+                unused += pipe.read_keys()
+            passing.next_outcome()  # or both threads would close the pipe
+            unused += [*pipe.read_keys(), *pipe.flush_keys()]
+        typed = "".join(key.data for key in unused if key.key != Keys.BracketedPaste)
+        if typed and (picked or self._picker.attached):
+            keyboard.put_back(typed.encode(errors="surrogateescape"))
         return picked
 
     def _build(self, pipe: PipeInput) -> Application[SessionInfo | None]:
@@ -102,16 +111,16 @@ class Switcher:
             raise BrokenPipeError from error
 
 
-async def _pass_keys(keyboard: Keyboard, pipe: PipeInput) -> None:
-    """The end of the input closes the switcher: on its own key, on Ctrl-], or if cancelled."""
+def _pass_keys(typed: Iterator[bytes | Hotkey], pipe: PipeInput) -> bool:
+    """The end of the input closes the switcher: on its own key, on Ctrl-], or if called off."""
     try:
-        async for keys in keyboard:
+        for keys in typed:
             if not isinstance(keys, bytes):
                 break
-            data = _LATE_REPORT.sub(b"", keys)
-            await trio.to_thread.run_sync(pipe.send_bytes, data, abandon_on_cancel=True)
+            pipe.send_bytes(_LATE_REPORT.sub(b"", keys))
     finally:
         pipe.close()
+    return True
 
 
 def _size() -> Size:

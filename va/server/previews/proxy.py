@@ -8,14 +8,14 @@ import httpx2
 import trio
 import trio_websocket
 
-from va.client.websocket import wrap_client_stream
 from va.previews.dev_server import ADDRESSES, CONNECT_SECONDS, DevServer
 from va.protocol.terminal import MAX_MESSAGE_BYTES
+from va.server.previews.dev_socket import wrap_client_stream
 from va.server.previews.headers import for_browser, for_server, with_headers
 from va.server.transport.asgi import Receive, Scope, Send, header, respond
 from va.server.transport.disconnect import until_disconnect
 from va.server.transport.listener import Connection
-from va.server.transport.websocket import WebSocket
+from va.server.transport.websocket import WebSocket, accept
 
 _HANDSHAKE_SECONDS = 30
 _UNSENDABLE_CLOSE_CODES = {1005: 1000, 1006: 1011}
@@ -30,7 +30,7 @@ async def proxy(server: DevServer, origin: str, scope: Scope, receive: Receive, 
     if scope["type"] == "http":
         await until_disconnect(partial(_forward_request, server, origin), scope, receive, send)
     else:
-        await _forward_socket(server, origin, scope, receive, send)
+        await _forward_socket(server, origin, scope, send)
 
 
 def _target(scope: Scope) -> bytes:
@@ -104,9 +104,7 @@ async def _ask(
     return None
 
 
-async def _forward_socket(
-    server: DevServer, origin: str, scope: Scope, receive: Receive, send: Send
-) -> None:
+async def _forward_socket(server: DevServer, origin: str, scope: Scope, send: Send) -> None:
     stream = await server.connect()
     if stream is None:
         await _unreachable(server, scope, send)
@@ -124,28 +122,23 @@ async def _forward_socket(
                     max_message_size=MAX_MESSAGE_BYTES,
                     receive_buffer_size=None,
                 )
-            browser = WebSocket(scope, receive, send)
-            await send({"type": "websocket.accept", "subprotocol": upstream.subprotocol})
-            browser.connection.expect_pongs()
-            nursery.start_soon(_to_browser, upstream, browser, send)
-            while (message := await browser.receive()) is not None:
-                with contextlib.suppress(trio_websocket.ConnectionClosed):
-                    await upstream.send_message(message)
-            with trio.move_on_after(CONNECT_SECONDS):
-                await upstream.aclose()
-            browser.connection.abort()  # Hypercorn's ping task would linger until its next ping
+            async with accept(scope, send, upstream.subprotocol) as browser:
+                nursery.start_soon(_to_browser, upstream, browser)
+                while (message := await browser.receive()) is not None:
+                    with contextlib.suppress(trio_websocket.ConnectionClosed):
+                        await upstream.send_message(message)
+                with trio.move_on_after(CONNECT_SECONDS):
+                    await upstream.aclose()
             nursery.cancel_scope.cancel()
     except* (trio_websocket.HandshakeError, trio.TooSlowError):
         await respond(scope, send, 502, b"The dev server refused the WebSocket.")
 
 
-async def _to_browser(
-    upstream: trio_websocket.WebSocketConnection, browser: WebSocket, send: Send
-) -> None:
+async def _to_browser(upstream: trio_websocket.WebSocketConnection, browser: WebSocket) -> None:
     try:
         while True:
             await browser.send(await upstream.get_message())
     except trio_websocket.ConnectionClosed as closed:
         code, reason = (closed.reason.code, closed.reason.reason) if closed.reason else (1006, "")
         code = _UNSENDABLE_CLOSE_CODES.get(code, code)
-        await send({"type": "websocket.close", "code": code, "reason": reason})
+        await browser.begin_close(code, reason or "")

@@ -5,14 +5,14 @@ import trio
 from va.protocol.models import SessionInfo
 from va.pty_runtime.manager import SessionManager
 from va.server.transport import websocket
-from va.server.transport.asgi import Receive, Scope, Send, query
+from va.server.transport.asgi import Scope, Send, query
 from va.sessions.describe import describe_session
 
 _BATCH_SECONDS = 0.05
 
 
-async def serve(sessions: SessionManager, scope: Scope, receive: Receive, send: Send) -> None:
-    async with websocket.accept(scope, receive, send) as socket, trio.open_nursery() as nursery:
+async def serve(sessions: SessionManager, scope: Scope, send: Send) -> None:
+    async with websocket.accept_client(scope, send) as socket, trio.open_nursery() as nursery:
         nursery.start_soon(_push, sessions, socket, query(scope, "changes") in ("1", "true"))
         while await socket.receive() is not None:
             await socket.send_json({"type": "pong"})  # lets the page tell quiet from dead

@@ -16,7 +16,7 @@ from va.server import messages
 from va.server.routes.sessions import find_session
 from va.server.sockets.lateness import Lateness
 from va.server.transport import websocket
-from va.server.transport.asgi import Receive, Scope, Send, query
+from va.server.transport.asgi import Scope, Send, query
 from va.sessions.describe import run_state
 
 _POLICY_VIOLATION = 1008
@@ -24,8 +24,8 @@ _CATCH_UP_SECONDS = 1.0
 _LONG_HISTORY_BYTES = 64 * 1024
 
 
-async def serve(sessions: SessionManager, scope: Scope, receive: Receive, send: Send) -> None:
-    async with websocket.accept(scope, receive, send) as socket:
+async def serve(sessions: SessionManager, scope: Scope, send: Send) -> None:
+    async with websocket.accept_client(scope, send) as socket:
         try:
             session = find_session(sessions, query(scope, "session_id"))
             given = {name: query(scope, name) for name in messages.AttachQuery.model_fields}
@@ -226,6 +226,6 @@ class _Link:
 
     async def _detach_when_gone(self) -> None:
         """Stop counting a departed peer as a viewer, while its last input is still written."""
-        await self._socket.connection.ended.wait()
+        await self._socket.wait_until_gone()
         self._sending.cancel()
         self._detach()

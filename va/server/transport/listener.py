@@ -1,7 +1,7 @@
 """Accepts connections and serves each with Hypercorn, over a socket that va can abort.
 
-Hypercorn shields its writes from cancellation and never checks pongs, so on its own a peer that
-stops reading would hang the shutdown and a dead one would stay for ever.
+Hypercorn shields its writes from cancellation, so on its own a peer that stops reading would hang
+the shutdown. It serves HTTP and a WebSocket's handshake; `websocket.py` then takes the socket over.
 
 No other module imports Hypercorn, since the parts used here are not its public interface.
 """
@@ -25,15 +25,14 @@ from trio_util import AsyncValue
 from va.core.eager_lock import EagerLock
 from va.core.errors import VaError
 from va.core.settings import LiveSettings
-from va.protocol.terminal import MAX_MESSAGE_BYTES
 from va.server.transport.asgi import App, Receive, Scope, Send
 from va.server.transport.peer_queue import unread_by_peer
 
 _ACCEPT_RETRY_SECONDS = 0.5
 _PROGRESS_SECONDS = 0.4
-_LONGEST_PING_INTERVAL = 20.0
 # At a restart: for a request that can be repeated, for a change, and for a WebSocket's close.
 _FINISH_SECONDS, _FINISH_CHANGE_SECONDS, _CLOSE_SECONDS = 0.4, 3.0, 1.5
+_READ_BYTES = 64 * 1024
 # Each read costs several turns of the loop, so a large upload is read in larger pieces.
 _BULK_READ_BYTES = 512 * 1024
 
@@ -46,17 +45,19 @@ setattr(ws_stream, "server_extensions_handshake", lambda *_: None)  # noqa: B010
 class Connection:
     """One accepted socket, as the stream that Hypercorn reads and writes."""
 
-    def __init__(self, raw: socket.socket) -> None:
+    def __init__(self, raw: socket.socket, dead_after: float) -> None:
+        self.dead_after = dead_after  # seconds of silence, for a WebSocket
         self._raw = raw
+        self._unsent = bytearray()
         self._stream = trio.SocketStream(trio.socket.from_stdlib_socket(raw))
         self.socket = self._stream.socket
         self.send_eof = self._stream.send_eof
         self.ended = trio.Event()  # perhaps before the app has read all that came
         self.on_progress: Callable[[], None] | None = None
         self._scope = trio.CancelScope()
-        self._pinged = trio.Event()
-        self._heard_at = 0.0
-        self._receiving = self._in_bulk = False
+        self._upgraded = trio.Event()
+        self._heard_at = trio.current_time()
+        self._in_bulk = False
         self.restarting = trio.Event()
         # How long a restart waits for its request. The first may be on its way.
         self.patience: AsyncValue[float] = AsyncValue(_FINISH_SECONDS)
@@ -68,8 +69,10 @@ class Connection:
     def abort(self) -> None:
         self._scope.cancel()
 
-    def expect_pongs(self) -> None:
-        self._pinged.set()
+    def take_over(self) -> None:
+        """Hypercorn reads no more. What follows is for the caller of `read`."""
+        self._upgraded.set()
+        trio.lowlevel.notify_closing(self._raw)  # ends Hypercorn's wait, and leaves the socket open
         self.patience.value = 0
 
     async def finish_request(self) -> None:
@@ -78,37 +81,44 @@ class Connection:
         while trio.current_time() < (deadline := began + self.patience.value):
             with trio.move_on_at(deadline):
                 await self.patience.wait_transition()
-        if not self._pinged.is_set():
+        if not self._upgraded.is_set():
             self.abort()
 
     async def aclose(self) -> None:
         self.ended.set()
         await self._stream.aclose()
 
-    async def receive_some(self, max_bytes: int) -> bytes:
-        self._receiving, self._heard_at = True, trio.current_time()
+    async def receive_some(self, _: int) -> bytes:
+        """Hypercorn's read."""
+        data = b"" if self._upgraded.is_set() else await self.read()
+        if self._upgraded.is_set():
+            await trio.sleep_forever()
+        return data
+
+    async def read(self) -> bytes:
+        """No bytes once the connection has ended."""
         try:
             while self._raw.fileno() >= 0:
                 await trio.lowlevel.wait_readable(self._raw)
                 with contextlib.suppress(BlockingIOError):
-                    data = self._raw.recv(_BULK_READ_BYTES if self._in_bulk else max_bytes)
-                    self._in_bulk = len(data) >= max_bytes
+                    data = self._raw.recv(_BULK_READ_BYTES if self._in_bulk else _READ_BYTES)
+                    self._in_bulk, self._heard_at = len(data) >= _READ_BYTES, trio.current_time()
                     return data
-            raise trio.ClosedResourceError
-        except OSError as error:
-            raise trio.BrokenResourceError from error
-        finally:
-            self._receiving = False
+        except (OSError, trio.ClosedResourceError):
+            pass
+        return b""
 
-    async def send_all(self, data: bytes) -> None:
-        rest = memoryview(data)
+    async def send_all(self, data: bytes | bytearray) -> None:
+        """If it is cancelled, the next call sends the rest."""
+        self._unsent += data
         try:
-            while rest:
+            while self._unsent:
                 try:
-                    rest = rest[self._raw.send(rest) :]
+                    del self._unsent[: self._raw.send(self._unsent)]
                 except BlockingIOError:
                     await self._wait_for_room()
         except OSError as error:
+            self._unsent.clear()
             self.ended.set()
             raise trio.BrokenResourceError from error
         await trio.lowlevel.cancel_shielded_checkpoint()
@@ -131,7 +141,7 @@ class Connection:
         if self.on_progress is not None:
             self.on_progress()
 
-    async def serve(self, app: App, config: Config, dead_after: float) -> None:
+    async def serve(self, app: App, config: Config) -> None:
         async def timed(scope: Scope, receive: Receive, send: Send) -> None:
             is_change = scope.get("method", "GET") != "GET" and scope["path"].startswith("/va/api/")
             self.patience.value = _FINISH_CHANGE_SECONDS if is_change else _FINISH_SECONDS
@@ -145,15 +155,23 @@ class Connection:
         server.send_lock = cast(Any, EagerLock())  # so it writes first, and gives way afterwards
         with self._scope:
             async with trio.open_nursery() as nursery:
-                nursery.start_soon(self._close_when_dead, dead_after)
+                nursery.start_soon(self._close_when_dead)
                 await server
                 self.abort()
 
-    async def _close_when_dead(self, seconds: float) -> None:
+    def _has_unread(self) -> bool:
+        """Data or its end. A peer is not silent just because the daemon is slow to read it."""
         try:
-            await self._pinged.wait()
-            # A peer counts as silent only while the daemon is reading from it.
-            while not self._receiving or trio.current_time() < self._heard_at + seconds:
+            self._raw.recv(1, socket.MSG_PEEK)
+        except OSError as error:
+            return not isinstance(error, BlockingIOError)
+        return True
+
+    async def _close_when_dead(self) -> None:
+        seconds = self.dead_after
+        try:
+            await self._upgraded.wait()
+            while trio.current_time() < self._heard_at + seconds or self._has_unread():
                 await trio.sleep(seconds / 4)
             logger.info("closed a WebSocket that was silent for %g s", seconds)
         finally:
@@ -213,14 +231,11 @@ async def serve(
     config = Config()
     config.errorlog = logger
     config.include_server_header = False
-    config.websocket_max_message_size = MAX_MESSAGE_BYTES
 
     async def handle(connection: Connection, raw: socket.socket) -> None:
-        dead_after = settings.current.terminal.dead_viewer_seconds
-        config.websocket_ping_interval = min(_LONGEST_PING_INTERVAL, dead_after / 4)
         try:
             with raw:
-                await connection.serve(app, config, dead_after)
+                await connection.serve(app, config)
         except Exception:
             logger.exception("a connection failed")
         finally:
@@ -232,7 +247,8 @@ async def serve(
             while not connections.accepting.cancel_called:
                 try:
                     raw = listener.accept()[0]
-                    connections.open[connection := Connection(raw)] = trio.Event()
+                    connection = Connection(raw, settings.current.terminal.dead_viewer_seconds)
+                    connections.open[connection] = trio.Event()
                     nursery.start_soon(handle, connection, raw)
                 except (BlockingIOError, ConnectionError):
                     pass

@@ -4,7 +4,7 @@ import trio.testing
 from trio_websocket import HandshakeError
 from wsproto import ConnectionType, WSConnection, events
 
-from va.client.websocket import wrap_client_stream
+from va.server.previews.dev_socket import wrap_client_stream
 
 
 async def test_a_ping_that_crosses_the_close_is_ignored(nursery):
