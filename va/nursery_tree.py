@@ -76,6 +76,7 @@ from va.server.services import Services
 from va.server.succession import Succession, sessions_under
 from va.server.transport import listener
 from va.sessions.following import follow_conversations
+from va.sessions.late_tools import note_listing
 from va.sessions.notifying import Notifier
 from va.sessions.places import follow_places
 from va.sessions.prompting import PromptQueue
@@ -233,7 +234,9 @@ def _build(
         subagents=subagents,
         previews=previews,
         bridge=LazyBridge(settings, credentials, sessions, login),
-        mcp=McpEndpoint(settings, credentials, tools),
+        mcp=McpEndpoint(
+            settings, credentials, tools, lambda caller: note_listing(sessions, caller)
+        ),
         channels=Channels(parts, login),
         carrier=carrier,
         stop=stop,

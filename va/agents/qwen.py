@@ -84,9 +84,23 @@ def _system_files(environ: Mapping[str, str]) -> tuple[Path, Path]:
     return system, Path(environ.get(_DEFAULTS_VARIABLE) or system.with_name("system-defaults.json"))
 
 
+def _may_have_other_servers(launch: Equipment) -> bool:
+    root, project = home(launch.environ, "QWEN_HOME", ".qwen"), launch.workspace / ".qwen"
+    if launch.has_flag("--mcp-config") or any(root.glob("extensions/*/")):
+        return True
+    files = root / "settings.json", project / "settings.json", launch.workspace / ".mcp.json"
+    try:
+        settings = map(read_settings, (*files, *_system_files(launch.environ)))
+        return any(name != NAME for each in settings for name in each.get("mcpServers") or ())
+    except (VaError, TypeError):
+        return True
+
+
 def _give_tools(launch: Equipment, entry: Entry) -> bool:
-    # Or it starts its MCP servers in the background, and may send the first prompt without them.
-    launch.env[_WAITS_VARIABLE] = launch.variable(_WAITS_VARIABLE) or "1"
+    # With this it sends no prompt before its MCP servers are up, but one that hangs would hold it
+    # for 10 minutes.
+    if not (launch.variable(_WAITS_VARIABLE) or _may_have_other_servers(launch)):
+        launch.env[_WAITS_VARIABLE] = "1"
     if launch.has_flag("--mcp-config"):  # it takes only one
         return False
     # In this order, or the list would swallow a prompt. The user's ask and deny rules beat it.

@@ -85,6 +85,7 @@ class Agent(Schema):
     dialects: list[str] = []  # the model APIs that it speaks, the preferred one first
     own_models: str | None = None  # a pattern for the ids that it asks for unprompted
     model_naming: ModelNaming | None = None
+    connects_tools_late: bool = False  # it takes a prompt while its MCP servers are still starting
     waits_long_for_tools: bool = False  # others give up on a tool call after about a minute
     # For a screen that va cannot read: the words before a prompt on the command line. A last one
     # that ends in "=" is joined to it. None if the agent would run it behind a trust question.

@@ -3,12 +3,12 @@
 import contextlib
 import functools
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from va.core.settings import LiveSettings
 from va.daemon.credentials import Credentials
 from va.daemon.lazy import Lazy
-from va.protocol.caller import MAX_MESSAGE_BYTES, TOO_LARGE
+from va.protocol.caller import MAX_MESSAGE_BYTES, TOO_LARGE, Caller
 from va.protocol.models import SHELL_TOOL
 from va.pty_runtime.manager import SessionManager
 from va.server.transport.asgi import App, Receive, Scope, Send, header, offered_token, respond
@@ -22,11 +22,15 @@ class McpEndpoint:
     """The ASGI app for `/va/mcp`. Host and Origin are already checked; the token is not."""
 
     def __init__(
-        self, settings: LiveSettings, credentials: Credentials, tools: Sequence[Tool]
+        self,
+        settings: LiveSettings,
+        credentials: Credentials,
+        tools: Sequence[Tool],
+        on_listing: Callable[[Caller], None] = lambda caller: None,
     ) -> None:
         self._settings = settings
         self._credentials = credentials
-        self._server = Lazy(functools.partial(_load_server, settings, tools))
+        self._server = Lazy(functools.partial(_load_server, settings, tools, on_listing))
 
     async def load_for_first_agent(self, sessions: SessionManager) -> None:
         await sessions.changes.wait_value(
@@ -51,10 +55,12 @@ class McpEndpoint:
             await (await self._server.get())(scope, receive, send)
 
 
-def _load_server(settings: LiveSettings, tools: Sequence[Tool]) -> App:
+def _load_server(
+    settings: LiveSettings, tools: Sequence[Tool], on_listing: Callable[[Caller], None]
+) -> App:
     from va.tools.mcp_server import McpServer
 
-    return McpServer(settings, tools)
+    return McpServer(settings, tools, on_listing)
 
 
 async def _refuse(scope: Scope, send: Send, status: int, code: int, message: str) -> None:

@@ -22,6 +22,7 @@ from va.sessions.agent_state import agent_of
 from va.sessions.conversation import AgentStore
 from va.sessions.hosted.host import Host, host_of
 from va.sessions.hosted.turn import HostedTurn
+from va.sessions.late_tools import wait_for_tools
 from va.sessions.state_machine import AgentStatus
 from va.sessions.submissions import Receipt, Submission
 from va.sessions.submit import HasDraft, Typist, as_typed
@@ -137,6 +138,8 @@ class Prompt:
                 self._refuse_if_blocked()
                 await self._status.wait_value(functools.partial(operator.ne, status))
                 continue
+            if not status.turns_ended:
+                await wait_for_tools(self._session, status.since)
             give_up = min(give_up, trio.current_time() + _BOX_SECONDS)
             store = await trio.to_thread.run_sync(AgentStore.of, self._session)
             try:

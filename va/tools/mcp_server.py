@@ -1,7 +1,7 @@
 """The tools as an MCP server. The SDK takes a second to import, so import this off the loop."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import mcp_types as types
@@ -30,8 +30,10 @@ logging.getLogger("mcp").setLevel(logging.WARNING)  # it logs three lines for ev
 class McpServer:
     """An ASGI app. It keeps no sessions, so clients never notice that the daemon restarted."""
 
-    def __init__(self, settings: LiveSettings, tools: Sequence[Tool]) -> None:
-        self._settings = settings
+    def __init__(
+        self, settings: LiveSettings, tools: Sequence[Tool], on_listing: Callable[[Caller], None]
+    ) -> None:
+        self._settings, self._on_listing = settings, on_listing
         self._tools = {tool.name: tool for tool in tools}
         self._listing = [
             types.Tool(
@@ -52,7 +54,10 @@ class McpServer:
         async with manager.run():
             await manager.handle_request(scope, receive, send)
 
-    async def _list(self, context: object, params: object) -> types.ListToolsResult:
+    async def _list(
+        self, context: ServerRequestContext[Any], params: object
+    ) -> types.ListToolsResult:
+        self._on_listing(_caller(context))
         return types.ListToolsResult(tools=self._listing)
 
     async def _call(
@@ -61,8 +66,7 @@ class McpServer:
         tool = self._tools.get(params.name)
         if tool is None:
             raise MCPError(types.INVALID_PARAMS, f"unknown tool {params.name!r}")
-        header = context.request.headers.get(HEADER, "") if context.request else ""
-        call = Call(Caller.from_header(header), params.meta or {}, self._settings)
+        call = Call(_caller(context), params.meta or {}, self._settings)
         try:
             arguments = tool.arguments.parse(params.arguments or {}, tool.name)
             return _result(await tool.run(call, arguments), failed=False)
@@ -71,6 +75,10 @@ class McpServer:
         except Exception:
             _log.exception("the tool %s failed", tool.name)
             return _result(f"{tool.name} hit a bug in va; see the daemon's log", failed=True)
+
+
+def _caller(context: ServerRequestContext[Any]) -> Caller:
+    return Caller.from_header(context.request.headers.get(HEADER, "") if context.request else "")
 
 
 def _result(text: str, *, failed: bool) -> types.CallToolResult:

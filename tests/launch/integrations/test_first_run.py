@@ -6,12 +6,21 @@ import os
 import pytest
 
 from tests.support.agent_clis import isolated, use_agent
-from tests.support.daemon import VA, running_daemon
+from tests.support.daemon import VA, running_daemon, with_startup_code
 from tests.support.launching import git, write_files
 from tests.support.mock_providers import Call, MockProvider, Turn
 from tests.support.providers import add_profile
 
 PROMPT = {"claude": [], "qwen": ["-i"], "opencode": ["--prompt"], "pi": [], "copilot": ["-i"]}
+SLOW_LISTING = """
+import trio
+from va.tools.mcp_server import McpServer
+listing = McpServer._list
+async def slowly(*args):
+    await trio.sleep(3)
+    return await listing(*args)
+McpServer._list = slowly
+"""
 
 
 def answers(request):
@@ -71,6 +80,21 @@ def test_a_first_run_gets_tools_and_skills_with_no_question(agent, home, monkeyp
         native = VA, "launch", agent, "--provider=p", "--terminal=current", "--", *args
         check(daemon.create(*native, project_path=str(project)))
         assert git(project, "status", "--porcelain") == ""
+
+
+@isolated
+def test_qwen_codes_first_prompt_waits_for_vas_tools_and_no_others(home, monkeypatch):
+    project = set_up("qwen", home, monkeypatch)
+    hanging = {"mcpServers": {"hangs": {"command": "sleep", "args": ["600"]}}}
+    write_files(home, {".qwen/settings.json": json.dumps(hanging)})
+    slow = with_startup_code(home, SLOW_LISTING)
+    with running_daemon(env=slow) as daemon, calling("get_session_id") as provider:
+        add_profile(config={"base_url": provider.url})
+        request = {"profile_id": "p", "launch_target": "qwen", "project_path": str(project)}
+        session = daemon.api("POST", "/sessions", request)["session_id"]
+        daemon.api("POST", f"/sessions/{session}/prompt", {"text": "hello"}, timeout=None)
+        daemon.wait_for_text(session, "All done.")
+        assert "get_session_id" in json.dumps(next(r for r in provider.requests if r.tools).body)
 
 
 @isolated

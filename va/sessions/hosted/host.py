@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import time
 from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,7 @@ from va.sessions.evidence import Reading
 from va.sessions.hosted.chat import Chat
 from va.sessions.hosted.process import AgentProcess, Refused, running
 from va.sessions.hosted.turn import HostedTurn, Permission, images_in
+from va.sessions.late_tools import forget_listing, wait_for_tools
 from va.sessions.plan import PlannedSession
 from va.sessions.questions import Dialog, one_line
 from va.sessions.resuming import alone_in
@@ -223,6 +225,7 @@ class Host:
                         if trio.current_time() > give_up:
                             raise
                         await trio.sleep(_RETRY_SECONDS)
+                forget_listing(self._session)
                 started = running(self._spec, command, self._open_pty)
                 process = await held.enter_async_context(started)
                 self.pid = self._session.pid = agent_of(self._session).pid = process.pty.pid
@@ -284,6 +287,7 @@ class Host:
                             choose, command.env, command.argv, client.mode
                         )
                         await client.set_mode(mode)
+                    await wait_for_tools(self._session, time.time())
                     return client
                 except VaError as error:  # raised here, it would leave in an exception group
                     problem = error
