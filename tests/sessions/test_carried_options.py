@@ -34,6 +34,15 @@ def test_a_move_carries_the_restrictions_and_asks_about_the_rest(claude, daemon,
     assert argv[-4:] == ["new prompt", *RESTRICTED] and "old prompt" not in argv
 
 
+def test_a_move_asks_before_it_leaves_a_variable_behind(claude, daemon, tmp_path):
+    create = ["session", "create", "claude", "--resume", Sample("claude", tmp_path).id]
+    va(*create, "--env=SANDBOX=strict")
+    claude.seen()
+    assert "cannot carry over: $SANDBOX" in va(*create, "--move").stderr
+    assert va(*create, "--move", "--env=SANDBOX=strict").returncode == 0
+    assert claude.seen()["env"]["SANDBOX"] == "strict"
+
+
 @pytest.mark.parametrize("where", [[], ["--terminal=current"]])
 async def test_a_pickup_keeps_the_restrictions_of_an_agent_that_has_quit(
     claude, daemon, tmp_path, where

@@ -20,9 +20,9 @@ _MOST_CHARACTERS = 30_000  # Windows passes no longer variable
 _UNREADABLE = SortedArgs([], ["arguments that va cannot read"])
 
 
-def noted(agent: Agent, user_args: Sequence[str]) -> dict[str, str]:
-    """The variable for an agent that starts with `user_args`. It holds no prompt."""
-    text = json.dumps({agent.id: agent.restored_options.sort(user_args)})
+def noted(agent: Agent, user_args: Sequence[str], variables: Iterable[str] = ()) -> dict[str, str]:
+    """The variable for an agent that the user starts with these. It holds no prompt or secret."""
+    text = json.dumps({agent.id: _sorted(agent, user_args, variables)})
     return {
         VARIABLE: text if len(text) <= _MOST_CHARACTERS else json.dumps({agent.id: _UNREADABLE})
     }
@@ -41,9 +41,15 @@ def options_of(agent: Agent, writers: Iterable[Writer]) -> SortedArgs:
     return SortedArgs([], [])
 
 
-def to_carry(agent: Agent, old: SortedArgs, given: Sequence[str], answers: Answers) -> list[str]:
+def to_carry(
+    agent: Agent,
+    old: SortedArgs,
+    given: Sequence[str],
+    answers: Answers,
+    variables: Iterable[str] = (),
+) -> list[str]:
     """What `given` lacks of the `old` options. Asks before any is left behind."""
-    new = agent.restored_options.sort(given)
+    new = _sorted(agent, given, variables)
     lost = [name for name in dict.fromkeys(old.unknown) if name not in new.unknown]
     if lost and answers.get("options") != DROP_OPTIONS:
         text = f"the agent may be restricted by what va cannot carry over: {', '.join(lost[:20])}"
@@ -55,6 +61,13 @@ def with_carried(args: list[str], carried: list[str]) -> list[str]:
     """Before the first option, so that those of `args` win and no prompt is read as a value."""
     first = next((index for index, arg in enumerate(args) if arg.startswith("-")), len(args))
     return [*args[:first], *carried, *args[first:]]
+
+
+def _sorted(agent: Agent, args: Sequence[str], variables: Iterable[str]) -> SortedArgs:
+    """A variable may restrict the agent too, and only its name is noted."""
+    options = agent.restored_options.sort(args)
+    names = [f"${name}" for name in variables if name not in agent.home_variables]
+    return options._replace(unknown=[*options.unknown, *names])
 
 
 def _read(agent: Agent, process: psutil.Process) -> SortedArgs:

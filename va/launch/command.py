@@ -5,7 +5,7 @@
 """
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -45,6 +45,7 @@ def choose(
     *,
     default_workspace: str,
     use_preferred_provider: bool = True,
+    variables: Iterable[str] = (),  # the names of those that the user gives it
 ) -> LaunchChoice:
     """Complete `asked` from the user's preferences, and from the conversation that it resumes.
 
@@ -63,7 +64,7 @@ def choose(
         carried = []
         if resumed.writes_to and answers.get("if_open") == MOVE:
             old = options_of(agent, find_writers(environ, agent.id, resumed.writes_to))
-            carried = to_carry(agent, old, args, answers)
+            carried = to_carry(agent, old, args, answers, variables)
         args = with_carried(resumed.args, carried)
         model = switched_model(environ, agent, resumed.writes_to, resumed.origin.profile_id)
         return LaunchChoice(*resumed.origin, args, True, resumed.writes_to, tuple(carried), model)

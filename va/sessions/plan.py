@@ -79,6 +79,7 @@ def plan_session(
             {**login_env, **(request.env or {})},
             default_workspace=str(default_workspace(settings)),
             use_preferred_provider=request.use_preferred_provider,
+            variables=request.env or (),
         )
         request = _as_chosen(request, choice)
     cwd = str(starting_directory(request.project_path, settings, for_agent=agent is not None))
@@ -121,9 +122,8 @@ def plan_session(
                 logger.warning("%s", warning)
             if prep:
                 prep.commit()
-        command = Command(
-            planned.argv[0], planned.argv, cwd, env | planned.env | noted(agent, choice.args)
-        )
+        note = noted(agent, choice.args, request.env or ())
+        command = Command(planned.argv[0], planned.argv, cwd, env | planned.env | note)
     else:
         argv = request.command or login_shell(login_env)
         if request.tmux_session is not None:
