@@ -1,17 +1,19 @@
 """Start-up time, memory and idle cost, and key echo during the first MCP call.
 
-Arguments pick some of `start_up`, `memory`, `wide_histories`, `coloured_histories` and
-`first_mcp_call`.
+Arguments pick some of `start_up`, `memory`, `wide_histories`, `coloured_histories`,
+`highlighted_histories` and `first_mcp_call`.
 """
 
 import json
 import random
+import re
 import statistics
 import subprocess
 import sys
 import threading
 import time
 import urllib.request
+import zlib
 from pathlib import Path
 
 from benchmarks.peers import COLS, ROWS, open_peers, scratch_home
@@ -76,18 +78,12 @@ def memory():
         )
 
 
-def wide_histories(coloured=False):
+def wide_histories(kind="plain", paint=str):
     """Every row is full, of Python's own source."""
-    rng, library = random.Random(0), Path(json.__file__).parents[1]
+    library = Path(json.__file__).parents[1]
     source = " ".join(path.read_text(errors="ignore") for path in sorted(library.glob("*.py")))
     text = " ".join(source.encode("ascii", "ignore").decode().split())
-    rows = (
-        "".join(
-            f"\x1b[3{rng.randint(1, 7)}m" * coloured + text[x : x + 50]
-            for x in range(y, y + 250, 50)
-        )
-        for y in range(0, 10_100 * 250, 250)
-    )
+    rows = (paint(text[y : y + 250]) for y in range(0, 10_100 * 250, 250))
     with scratch_home() as home, running_daemon() as daemon:
         Path(home, "log").write_text("\n".join(rows))
         for _ in range(100):
@@ -97,13 +93,27 @@ def wide_histories(coloured=False):
         while cpu != (cpu := worker.cpu_times()):
             time.sleep(7)
         own, keeper = (each.memory_info().rss / 1e6 for each in (worker, worker.parent()))
-        kind = "coloured" if coloured else "plain"
         print(f"\n100 quiet sessions with full {kind} 250-column histories: {own + keeper:.0f} MB")
         print(f"  {own:.0f} in the daemon and {keeper:.0f} in its keeper")
 
 
 def coloured_histories():
-    wide_histories(coloured=True)
+    rng = random.Random(0)
+
+    def paint(row):
+        return "".join(f"\x1b[3{rng.randint(1, 7)}m{row[x : x + 50]}" for x in range(0, 250, 50))
+
+    wide_histories("coloured", paint)
+
+
+def highlighted_histories():
+    """Each word has a true colour."""
+
+    def paint(word):
+        shade = zlib.crc32(word[0].encode()) % 7
+        return f"\x1b[38;2;{shade * 30};{200 - shade * 11};120m{word[0]}\x1b[m"
+
+    wide_histories("highlighted", lambda row: re.sub(r"\w+", paint, row))
 
 
 def first_mcp_call():
@@ -123,7 +133,8 @@ def first_mcp_call():
 
 
 def main():
-    every = start_up, memory, wide_histories, coloured_histories, first_mcp_call
+    histories = wide_histories, coloured_histories, highlighted_histories
+    every = start_up, memory, *histories, first_mcp_call
     cases = {case.__name__: case for case in every}
     for name in sys.argv[1:] or cases:
         cases[name]()

@@ -1,6 +1,6 @@
 """Attaching to unusual histories, how long other sessions wait for that, and real agents' output.
 
-Arguments pick some of `links`, `hold_up` and `agents`.
+Arguments pick some of `links`, `hold_up`, `hold_up_wide` and `agents`.
 """
 
 import contextlib
@@ -76,49 +76,66 @@ def links():
         report("Attach, to the last byte", "ms", figures, PLAIN)
 
 
-def resize_and_back(daemon, session):
+def visit(daemon, path, cols, rows):
+    """A session prints the file, and is attached to, resized twice and read."""
+    script = f"cat {path}; echo FINISHED; exec cat"
+    session = daemon.sh(script, cols=cols, rows=rows)
+    daemon.wait_for_text(session, "FINISHED")
     with contextlib.closing(VaSocket(daemon, session)) as terminal:
         terminal.until(b'"running"')
-        for cols in (COLS - 20, COLS):
-            terminal.send(events.TextMessage(f'{{"type":"resize","cols":{cols},"rows":{ROWS}}}'))
+        for width in (cols - 20, cols):
+            terminal.send(events.TextMessage(f'{{"type":"resize","cols":{width},"rows":{rows}}}'))
         terminal.type(b"RESIZED")
         terminal.until(b"RESIZED")
+    daemon.text(session, history=True)
+    daemon.api("DELETE", f"/sessions/{session}")
 
 
-def hold_up():
-    cells = range(COLS - 1)
+def hold_up(cols=COLS, rows=ROWS):
+    def filled(cell, lines, width=1):
+        """As many cells as `lines` have at the usual width."""
+        across, down = range((cols - 1) // width), range(lines * COLS // cols)
+        return "".join("".join(cell(x, y) for x in across) + "\n" for y in down)
+
+    def colour(x, y):
+        return f"2;{y % 256};{x % 256};{y // 256}m"
+
     contents = {
-        "combining marks": (f"e{MARKS}" * len(cells) + "\n") * 4500,
-        "true colours": "".join(
-            "".join(f"\x1b[38;2;{y % 256};{x};{y // 256}mx" for x in cells) + "\n"
-            for y in range(10_000)
-        ),
+        "combining marks": filled(lambda x, y: f"e{MARKS}", 4500),
+        "true colours": filled(lambda x, y: f"\x1b[38;{colour(x, y)}x", 10_000),
+        "underline colours": filled(lambda x, y: f"\x1b[4:3;58;{colour(x, y)}x\x1b[C", 3000, 2),
+        "CJK and emoji": filled(lambda x, y: chr(0x4E00 + x * y % 20_000) + "👍🏽", 10_000, 6),
+        "one wrapped line": "word soup " * 200_000,
     }
-    with scratch_home(), running_daemon() as daemon:
-        plain = showing(daemon)
+    with scratch_home() as home, running_daemon() as daemon:
+        plain, path = showing(daemon), Path(home, "content")
         figures = medians(lambda session: attach_ms(daemon, session), {"a plain attach": plain}, 7)
         bystander = VaSocket(daemon, daemon.sh(ECHO))
         bystander.until(b"READY")
 
-        def longest_echo(session):
-            visit = multiprocessing.get_context("fork").Process(
-                target=resize_and_back, args=(daemon, session)
+        def longest_echo(text):
+            path.write_text(text)
+            visitor = multiprocessing.get_context("fork").Process(
+                target=visit, args=(daemon, path, cols, rows)
             )
-            visit.start()
+            visitor.start()
             longest = 0
-            while visit.is_alive():
+            while visitor.is_alive():
                 start = time.perf_counter()
                 bystander.type(b"x")
                 bystander.until(b"x")
                 longest = max(longest, time.perf_counter() - start)
                 time.sleep(0.002)
-            assert visit.exitcode == 0
+            assert visitor.exitcode == 0
             return longest * 1e3
 
-        for name, text in contents.items():
-            figures |= medians(longest_echo, {name: showing(daemon, text)}, 3)
-        title = "Another session's longest echo, during an attach and two resizes"
+        figures |= medians(longest_echo, contents, 3)
+        title = f"Another session's longest echo, while {cols}x{rows} is filled, shown and resized"
         report(title, "ms", figures, "a plain attach")
+
+
+def hold_up_wide():
+    hold_up(1000, 200)
 
 
 def agents():
@@ -139,11 +156,11 @@ def agents():
         for path in sorted(RECORDINGS.iterdir()):
             recording = lzma.decompress(path.read_bytes())
             log.write_bytes(recording * ((4 << 20) // len(recording) + 1))
-            figures = medians(measure, served, 3)
+            figures = medians(measure, served)
             report(f"4 MiB of {path.stem}'s output, repeated", "MB/s", figures, PEER, True)
 
 
 if __name__ == "__main__":
-    cases = {case.__name__: case for case in (links, hold_up, agents)}
+    cases = {case.__name__: case for case in (links, hold_up, hold_up_wide, agents)}
     for name in sys.argv[1:] or cases:
         cases[name]()

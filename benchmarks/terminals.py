@@ -85,10 +85,12 @@ def throughput(daemon, tmux, peers):
             return size / (time.perf_counter() - start) / 1e6
 
     with_moves = functools.partial(write_log, extra="\x1b[C")
+    with_climbs = functools.partial(write_log, extra="\x1b[A\x1b[B")
     for title, size, write in [
         ("32 MiB coloured log", LOG_BYTES, write_log),
         ("256 KiB coloured log", 256 << 10, write_log),
-        ("8 MiB with a cursor move in each line, all of which is emulated", 8 << 20, with_moves),
+        ("8 MiB with a cursor move in each line", 8 << 20, with_moves),
+        ("8 MiB with a move to another row in each line, so all is emulated", 8 << 20, with_climbs),
         ("8 MiB of a full-screen program's redraws", 8 << 20, write_redraws),
     ]:
         log = write(Path.home() / "log", size)

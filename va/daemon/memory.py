@@ -17,13 +17,15 @@ _QUIET_SECONDS = 3.0
 _WORTH_A_PAUSE_BYTES = 16 * 1024 * 1024
 _WORTH_A_PAUSE_OBJECTS = 5000
 _KEPT_BYTES = 8 * 1024 * 1024
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 async def release_when_quiet(changes: AsyncValue[int]) -> None:
     # While busy, keep some freed memory: getting it back costs each large request a millisecond.
     _call_glibc("mallopt", _M_MMAP_THRESHOLD, _KEPT_BYTES // 2)
     _call_glibc("mallopt", _M_TRIM_THRESHOLD, _KEPT_BYTES)
+    # Each thread would get an arena, and keep that much there even after `give_back`.
+    _call_glibc("mallopt", _M_ARENA_MAX, 1)
     process = psutil.Process()
     settled, objects = process.memory_info().rss, sys.getallocatedblocks()
     while True:

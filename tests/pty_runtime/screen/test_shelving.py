@@ -56,3 +56,17 @@ def test_a_shelved_screen_keeps_the_history_of_its_widest_grid():
     assert len(b"".join(screen.freeze(50_000))) < 51_000
     screen.resize(Size(200, 24))
     assert screen.text(history=True).splitlines() == [f"{n:0150}" for n in range(1000)]
+
+
+def test_a_shelved_screen_gives_as_much_history_as_fits(xterm):
+    screen = EmulatedScreen(SIZE, LIGHT, 1000)
+    lines = b"".join(b"line %d\r\n" % n for n in range(900))
+    screen.feed(b"\x1b[3g\x1b[5G\x1bH\r\x1b[31m" + lines + b"\x1b[?1049hon top")
+    shelve(screen)
+    drawn = [b"".join(screen.freeze(most)) for most in (1 << 20, 5000)]
+    assert screen.is_shelved
+    assert 5000 < len(drawn[1]) < 5000 + len(b"".join(screen.freeze(0))) + 1
+    everything, newest = (xterm(SIZE, each, b"\x1b[?1049l\tx")["text"] for each in drawn)
+    assert newest[-1].split() == ["x"]
+    assert newest == everything[-len(newest) :]
+    assert b"38;5;1m" in drawn[1].partition(b"line")[0]

@@ -5,15 +5,15 @@ import math
 import re
 import time
 from collections.abc import Callable
-from typing import NamedTuple
 
 from va.protocol.terminal import Size
 from va.pty_runtime.screen import Drawing, Signal, special
 from va.pty_runtime.screen.ghostty import Emulator
 from va.pty_runtime.screen.history import HistoryLimit
 from va.pty_runtime.screen.rows import PLAIN_PEN, is_left_half
+from va.pty_runtime.screen.shelf import Shelf
 from va.pty_runtime.screen.skimming import Skimmer
-from va.pty_runtime.screen.snapshot import draw_snapshot
+from va.pty_runtime.screen.snapshot import draw_snapshot, tab_stops
 from va.pty_runtime.theme import LIGHT, Theme
 
 # The emulator has these modes but the page does not, so they are reported as unknown.
@@ -30,11 +30,6 @@ _SLOW_SECONDS, _SLOW_SPELL_FACTOR = 0.005, 50
 _IGNORED_STRING = b"\x18\x1b]99999;"
 
 
-class _Shelf(NamedTuple):
-    snapshot: Callable[[], bytes]
-    without_history: bytes
-
-
 class EmulatedScreen:
     """A screen model that feeds the output to libghostty-vt."""
 
@@ -45,7 +40,7 @@ class EmulatedScreen:
         self._limit = HistoryLimit(history_lines, size, size)
         self._replies = bytearray()
         self._theme = theme
-        self._shelf: _Shelf | None = None
+        self._shelf: Shelf | None = None
         self._slow_until = -math.inf
         self._start_blank()
 
@@ -75,26 +70,25 @@ class EmulatedScreen:
         if cut := _HELD_BACK.search(ready, max(0, len(ready) - _LONGEST_HELD)):
             ready, held = ready[: cut.start()], cut[0]
         if not self._skimmer.defer(ready):
-            found = special.find_special(ready)
-            if only_if_quick and self._may_take_long(ready, found):
+            if only_if_quick and self._may_take_long(ready):
                 return None
             self._skimmer.catch_up()
-            self._emulate(ready, found)
+            self._emulate(ready)
         self._held = held
         if (seconds := time.thread_time() - began) > _SLOW_SECONDS:
             self._slow_until = time.monotonic() + min(1, seconds * _SLOW_SPELL_FACTOR)
         return self._take_replies()
 
-    def _may_take_long(self, data: bytes, found: list[tuple[int, int]]) -> bool:
+    def _may_take_long(self, data: bytes) -> bool:
         return (
             self._skimmer.is_far_behind
             or math.prod(self._limit.grid) > _HUGE_GRID_CELLS
-            or special.LONG_REPEAT in [data[end - 1] for _, end in found]
+            or special.has_long_repeat(data)
         )
 
-    def _emulate(self, data: bytes, found: list[tuple[int, int]] | None = None) -> None:
+    def _emulate(self, data: bytes) -> None:
         terminal, fed = self._terminal, 0
-        for start, end in special.find_special(data) if found is None else found:
+        for start, end in special.find_special(data):
             terminal.feed(data[fed:start])
             fed, kind = start, data[end - 1]
             if kind == special.ERASE:
@@ -154,10 +148,9 @@ class EmulatedScreen:
     def freeze(
         self, history_bytes: int, size: Size | None = None, *, first_row: int = 0
     ) -> Drawing:
-        if self._shelf and size is None and not first_row:
-            drawn = self._shelf.snapshot() if history_bytes else self._shelf.without_history
-            if not history_bytes or len(drawn) <= history_bytes:
-                return (piece for piece in [drawn])
+        is_as_saved = size is None and not first_row
+        if self._shelf and is_as_saved and (drawn := self._shelf.snapshot(history_bytes)):
+            return (piece for piece in [drawn])
         self._make_encodable()
         unfinished = self._unfinished() + self._held
         encoded = self.terminal.encode(history=history_bytes > 0)
@@ -223,12 +216,12 @@ class EmulatedScreen:
         if terminal.history_rows >= _ROWS_WORTH_SHELVING or terminal.on_alternate_screen:
             without_history = b"".join(self.freeze(0))
             if len(snapshot()) - len(without_history) >= _BYTES_WORTH_SHELVING:
-                self._shelf = _Shelf(snapshot, without_history)
+                self._shelf = Shelf(snapshot, without_history, tab_stops(terminal))
                 terminal.close()
 
     def _unshelve(self) -> None:
         if self._shelf:
-            snapshot, self._shelf = self._shelf.snapshot(), None
+            snapshot, self._shelf = self._shelf.whole(), None
             self._start_blank()
             self.restore(snapshot)
             while self.compress_some():

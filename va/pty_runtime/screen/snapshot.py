@@ -47,7 +47,7 @@ def draw_snapshot(
             limit = limit.resized(size)
         yield b""
         ending = _settings(copy) + _cursor(copy) + unfinished
-        yield SNAPSHOT_RESET + _tab_stops(copy)
+        yield SNAPSHOT_RESET + tab_stops(copy)
         alternate = b""
         if copy.on_alternate_screen:
             mode = next((mode for mode in _ALTERNATE_SCREEN if copy.mode(mode)), 47)
@@ -94,7 +94,7 @@ def _history(terminal: Emulator, start: int, most_bytes: int) -> Drawing:
     yield from kept
 
 
-def _tab_stops(terminal: Emulator) -> bytes:
+def tab_stops(terminal: Emulator) -> bytes:
     stops = terminal.extra("tabstops")
     columns = [int(column) for column in re.findall(rb"(\d+)G", stops)]
     return b"" if columns == list(range(9, terminal.size.cols + 1, 8)) else stops

@@ -1,6 +1,7 @@
 """A program's reports of its own status (OSC 7501), which the emulator does not know."""
 
 import base64
+import functools
 from typing import NamedTuple
 
 from va.pty_runtime.screen import Signal
@@ -18,6 +19,7 @@ class StatusReport(NamedTuple):
     task: str = ""
 
 
+@functools.lru_cache(maxsize=64)  # programs say the same few things again and again
 def read_report(osc: str) -> StatusReport:
     fields = dict(pair.partition("=")[::2] for pair in osc.partition(";")[2].split(":"))
     return StatusReport(

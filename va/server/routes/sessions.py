@@ -3,9 +3,10 @@
 import re
 import uuid
 
+import msgspec
 import trio
 from pydantic import ConfigDict, Field
-from quart import Blueprint, request
+from quart import Blueprint, Response, request
 
 from va.core.errors import Conflict, VaError
 from va.core.schema import Schema
@@ -147,7 +148,7 @@ def blueprint(services: Services) -> Blueprint:
         return {"bytes": len(data)}
 
     @routes.get("/sessions/<session_id>/text")
-    async def read(session_id: str) -> ScreenText:
+    async def read(session_id: str) -> ScreenText | Response:
         output = find_session(sessions, session_id).output
         if query_flag("styled"):
             return {"text": await output.read(lambda screen: screen.styled_text())}
@@ -155,7 +156,8 @@ def blueprint(services: Services) -> Blueprint:
         text = await output.read(lambda screen: screen.text(history=history, as_written=as_written))
         if history:  # reading has unpacked it
             await output.compress()
-        return {"text": text}
+        # Quart's encoder would hold up every terminal for a long history that is not ASCII.
+        return Response(msgspec.json.encode(ScreenText(text=text)), mimetype="application/json")
 
     @routes.get("/sessions/<session_id>/directory")
     async def directory(session_id: str) -> SessionDirectory:
