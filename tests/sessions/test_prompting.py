@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.daemon import eventually, va
 from tests.support.fake_agent import install_fake_agent
+from tests.support.launching import write_files
 from va.core.errors import Conflict, VaError
 from va.sessions.submit import as_typed
 
@@ -94,6 +95,20 @@ def test_a_restart_lets_a_prompt_that_is_being_typed_finish(agent, daemon, home)
     daemon.replace()
     reach(daemon, session, "done")
     assert (home / "typed").read_text() == "¤\x7f\x1b[200~hello\x1b[201~\n"
+
+
+def test_an_agent_that_notes_its_conversation_waits_for_no_other_in_its_folder(agent, daemon, home):
+    slow, quick = (daemon.create(tool="claude") for _ in range(2))
+    for session in (slow, quick):
+        reach(daemon, session, "idle")
+        note = f".claude/sessions/{daemon.session(session)['pid']}.json"
+        write_files(home, {note: json.dumps({"sessionId": session})})
+    (home / "stuck").touch()
+    daemon.api("POST", f"/sessions/{slow}/prompt", {"text": "one", "queue": True})
+    eventually(lambda: not (home / "stuck").exists())
+    reply = daemon.api("POST", f"/sessions/{quick}/prompt", {"text": "two", "timeout": 15})
+    assert (reply["outcome"], daemon.session(slow)["agent_state"]) == ("submitted", "idle")
+    daemon.api("DELETE", f"/sessions/{slow}")
 
 
 def test_a_wait_for_an_answer_outlasts_a_restart_and_a_crash(agent, daemon, home):

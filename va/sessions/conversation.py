@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import psutil
 
+from va.agents import adapter_of
 from va.agents.conversation import Conversation
 from va.agents.parts import Span
 from va.agents.store import Env
@@ -59,6 +60,11 @@ class AgentStore(NamedTuple):
         if host := host_of(self.session):
             return host.conversation_id
         return shown_by_process(self.env, self.agent, self.pid) if self.pid else None
+
+    def place(self) -> tuple[str, str]:
+        """Where its prompts are looked for: its conversation, if it notes that from its start."""
+        noted = adapter_of(self.agent).process_notes(self.env) and self.shown()
+        return self.agent, noted or self.workspace
 
     def current(self) -> Conversation | None:
         """None until the agent has saved something, or if it could be in several."""

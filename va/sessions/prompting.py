@@ -142,9 +142,10 @@ class Prompt:
                 await wait_for_tools(self._session, status.since)
             give_up = min(give_up, trio.current_time() + _BOX_SECONDS)
             store = await trio.to_thread.run_sync(AgentStore.of, self._session)
+            place = await trio.to_thread.run_sync(store.place)
             try:
                 # In turn, or two agents in one place that get the same prompt could be confused.
-                async with _locks.setdefault((store.agent, store.workspace), _Queue()).turn():
+                async with _locks.setdefault(place, _Queue()).turn():
                     await typist.attempt()
                     if submission := self._receipt.submission:
                         await self._find_conversation(store, submission.at)
