@@ -17,6 +17,7 @@ ALL = [
     "mcp",
     "conversations",
     "worktrees",
+    "features",
     "soak",
 ]
 
