@@ -37,7 +37,9 @@ class Tmux(Section):
     """How va attaches to tmux sessions."""
 
     detach_others: bool = Field(
-        default=True, description="Attaching to a tmux session detaches its other clients."
+        default=True,
+        description="Attaching to a tmux session detaches its other clients. "
+        "A restart or a restore never does.",
     )
 
 
