@@ -1,13 +1,11 @@
 """Reaching agents from Telegram, against a strict mock of its Bot API."""
 
-import json
-import os
 import stat
 
 import pytest
 
 from tests.sessions.test_prompting import reach
-from tests.support.agent_clis import isolated, use_agent
+from tests.support.agent_clis import ASKS_FIRST, isolated, past_first_run, use_agent
 from tests.support.daemon import eventually, running_daemon, va, with_startup_code
 from tests.support.fake_acp import acp_messages, install_fake_acp
 from tests.support.launching import git, write_files
@@ -231,15 +229,8 @@ def test_a_subagent_that_has_reported_is_no_news(bot, daemon, home):
 def test_a_question_of_claude_code_is_answered(home, monkeypatch):
     use_agent("claude", monkeypatch)
     project = home / "p"
-    project.mkdir()
-    answered = {"hasCompletedOnboarding": True, "hasSeenAutoDefaultNudge": True}
-    trusted = {"projects": {str(project): {"hasTrustDialogAccepted": True}}}
-    settings = {
-        ".profile": f"export PATH='{os.environ['PATH']}'\n",
-        ".claude.json": json.dumps(answered | trusted),
-        ".claude/settings.json": json.dumps({"permissions": {"defaultMode": "default"}}),
-    }
-    write_files(home, settings)
+    past_first_run(project, "claude")
+    write_files(home, ASKS_FIRST)
 
     def script(request):
         if "Bash" not in request.tools or request.results:

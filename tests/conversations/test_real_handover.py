@@ -1,16 +1,15 @@
 """Conversations that the real agents make: listed, handed over and resumed."""
 
 import json
-import os
 import re
 import time
 
 import pytest
 
-from tests.launch.test_real_agents import HEADLESS, add
-from tests.support.agent_clis import isolated, use_agent
+from tests.launch.test_real_agents import add
+from tests.support.agent_clis import HEADLESS, isolated, past_first_run, use_agent
 from tests.support.daemon import eventually, running_daemon, va
-from tests.support.launching import git, write_files
+from tests.support.launching import git
 from tests.support.mock_providers import Call, MockProvider, Turn
 from va.core.registry import find_agent
 
@@ -29,30 +28,14 @@ ALLOW_TOOLS = {
 def project(home):
     path = home / "my project_1.0"
     git(home, "init", path)
-    trusted = {
-        "hasCompletedOnboarding": True,
-        "projects": {str(path): {"hasTrustDialogAccepted": True}},
-    }
-    codex = f'projects."{path}".trust_level = "trusted"\n'
-    codex += "features.plugins = false\nanalytics.enabled = false\n"
-    settings = {"enableAllProjectMcpServers": True}
-    write_files(
-        home,
-        {
-            ".claude.json": json.dumps(trusted),
-            ".claude/settings.json": json.dumps(settings),
-            ".codex/config.toml": codex,
-            ".copilot/config.json": json.dumps({"trustedFolders": [str(path)]}),
-        },
-    )
+    past_first_run(path, "claude", "codex", "copilot")
     return path
 
 
 @pytest.fixture
-def daemon(agent, home, monkeypatch):
-    """With the agent on the PATH of its sessions too."""
+def daemon(agent, monkeypatch):
+    """Started once the agent is on the PATH, so that its sessions find it."""
     use_agent(agent, monkeypatch)
-    write_files(home, {".profile": f"export PATH='{os.environ['PATH']}'\n"})
     with running_daemon() as daemon:
         yield daemon
 

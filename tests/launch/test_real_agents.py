@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.agent_clis import isolated, use_agent
+from tests.support.agent_clis import HEADLESS, SHELL_TOOLS, isolated, use_agent
 from tests.support.daemon import VA, eventually, va
 from tests.support.launching import write_files
 from tests.support.mock_providers import Call, MockProvider, Turn, tool_loop
@@ -53,25 +53,6 @@ OWN_SETTINGS = {
 OWN_FILES = {
     name: content if isinstance(content, str) else json.dumps(content)
     for name, content in OWN_SETTINGS.items()
-}
-# What makes each agent answer one prompt, with leave to run a command.
-HEADLESS = {
-    "claude": ["--allowedTools=Bash", "-p"],
-    "codex": ["exec", "--skip-git-repo-check", "--sandbox=danger-full-access"],
-    "gemini": ["--yolo", "--skip-trust", "-p"],
-    "qwen": ["--yolo"],
-    "opencode": ["run"],
-    "pi": ["-p"],
-    "copilot": ["--allow-all-tools", "-p"],
-}
-SHELL_TOOLS = {
-    "claude": ("Bash", "command"),
-    "codex": ("exec_command", "cmd"),
-    "gemini": ("run_shell_command", "command"),
-    "qwen": ("run_shell_command", "command"),
-    "opencode": ("bash", "command"),
-    "pi": ("bash", "command"),
-    "copilot": ("bash", "command"),
 }
 COMMAND = "expr 4200 + 42 | tee sum"
 

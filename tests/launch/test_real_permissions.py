@@ -1,14 +1,12 @@
 """The real Claude Code has the permissions that its user chose, and no others."""
 
 import json
-import os
-import shlex
 
 import pytest
 
 from tests.conversations.test_real_handover import say
 from tests.launch.test_real_agents import add
-from tests.support.agent_clis import isolated, use_agent
+from tests.support.agent_clis import isolated, past_first_run, use_agent
 from tests.support.daemon import eventually, running_daemon, va
 from tests.support.launching import write_files
 from tests.support.mock_providers import Call, MockProvider, tool_loop
@@ -18,8 +16,6 @@ from tests.support.providers import PROVIDER_KEY
 @pytest.fixture
 def project(home, monkeypatch):
     use_agent("claude", monkeypatch)
-    with (home / ".profile").open("a") as profile:
-        profile.write(f"PATH={shlex.quote(os.environ['PATH'])}\n")
     write_files(home, {"project/notes.txt": "mine"})
     monkeypatch.chdir(home / "project")
     return home / "project"
@@ -59,10 +55,8 @@ def test_only_the_user_sets_the_permission_mode(mode, project, provider, home, d
 
 
 @isolated
-def test_a_restored_agent_is_offered_no_disallowed_tool(project, provider, home):
-    known = {"hasCompletedOnboarding": True}
-    known["projects"] = {str(project): {"hasTrustDialogAccepted": True}}
-    write_files(home, {".claude.json": json.dumps(known)})
+def test_a_restored_agent_is_offered_no_disallowed_tool(project, provider):
+    past_first_run(project, "claude")
     disallowed = ["Edit", "Write", "Bash"]
     with running_daemon() as daemon:
         daemon.configure(integrations={"mcp_auto_install": False})

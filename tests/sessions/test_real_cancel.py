@@ -1,15 +1,11 @@
 """The real agents that need more than an Esc to be ready for the next prompt."""
 
-import json
-import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.launch.test_real_agents import SHELL_TOOLS
 from tests.sessions.test_real_hosted import prompt
-from tests.support.agent_clis import isolated, use_agent
+from tests.support.agent_clis import SHELL_TOOLS, isolated, past_first_run, use_agent
 from tests.support.daemon import eventually, running_daemon, va
-from tests.support.launching import write_files
 from tests.support.mock_providers import MockProvider, Turn
 from tests.support.providers import add_profile
 
@@ -44,10 +40,7 @@ def cancel_and_go_on(agent, daemon, project):
 def test_a_cancelled_agent_takes_the_next_prompt(home, monkeypatch):
     for agent in AGENTS:
         use_agent(agent, monkeypatch)
-    known = {"hasCompletedOnboarding": True, "hasSeenAutoDefaultNudge": True}
-    known["projects"] = {str(home / "p"): {"hasTrustDialogAccepted": True}}
-    path = f"export PATH='{os.environ['PATH']}'\n"
-    write_files(home, {"p/README": "", ".profile": path, ".claude.json": json.dumps(known)})
+    past_first_run(home / "p", "claude")
     with running_daemon() as daemon, ThreadPoolExecutor() as pool:
         for run in [pool.submit(cancel_and_go_on, each, daemon, home / "p") for each in AGENTS]:
             run.result()

@@ -3,15 +3,13 @@
 import base64
 import contextlib
 import json
-import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
 
-from tests.launch.test_real_agents import SHELL_TOOLS
-from tests.support.agent_clis import isolated, use_agent
+from tests.support.agent_clis import ASKS_FIRST, SHELL_TOOLS, isolated, past_first_run, use_agent
 from tests.support.daemon import eventually, running_daemon, va
 from tests.support.launching import git, write_files
 from tests.support.mock_providers import Call, MockProvider, Turn
@@ -34,17 +32,8 @@ def project(home, monkeypatch):
     project = home / "p"
     write_files(project, {"README": "hello\n"})
     git(project, "init")
-    trusted = {str(project): {"hasTrustDialogAccepted": True}}
-    settings = {
-        ".claude.json": {"hasCompletedOnboarding": True, "projects": trusted},
-        ".claude/settings.json": {"permissions": {"defaultMode": "default"}},
-        ".config/opencode/opencode.json": {"permission": {"bash": "ask"}},
-        ".gemini/trustedFolders.json": {str(project): "TRUST_FOLDER"},
-        ".qwen/settings.json": {"tools": {"approvalMode": "default"}},
-    }
-    settings[".claude.json"]["hasSeenAutoDefaultNudge"] = True
-    write_files(home, {name: json.dumps(value) for name, value in settings.items()})
-    write_files(home, {".profile": f"export PATH='{os.environ['PATH']}'\n"})
+    past_first_run(project, "claude", "gemini")
+    write_files(home, ASKS_FIRST)
     return project
 
 

@@ -2,13 +2,11 @@
 
 import contextlib
 import json
-import os
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.launch.test_real_agents import SHELL_TOOLS
-from tests.support.agent_clis import isolated, use_agent
+from tests.support.agent_clis import ASKS_FIRST, SHELL_TOOLS, isolated, past_first_run, use_agent
 from tests.support.daemon import eventually, running_daemon, va
 from tests.support.launching import git, write_files
 from tests.support.mock_providers import Call, MockProvider, Turn
@@ -94,14 +92,8 @@ def test_every_agent_takes_prompts_and_gives_whole_answers(home, monkeypatch):
     project = home / "p"
     write_files(project, {"README": "hello\n"})
     git(project, "init")
-    answered = {"hasCompletedOnboarding": True, "hasSeenAutoDefaultNudge": True}
-    trusted = {"projects": {str(project): {"hasTrustDialogAccepted": True}}}
-    settings = {
-        ".profile": f"export PATH='{os.environ['PATH']}'\n",
-        ".claude.json": json.dumps(answered | trusted),
-        ".claude/settings.json": json.dumps({"permissions": {"defaultMode": "default"}}),
-    }
-    write_files(home, settings)
+    past_first_run(project, "claude")  # the first prompt must wait out the others' questions
+    write_files(home, {".claude/settings.json": ASKS_FIRST[".claude/settings.json"]})
 
     def run(agent):
         with provider_for(agent) as provider:

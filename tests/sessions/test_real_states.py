@@ -1,24 +1,19 @@
 """Each real agent through a whole day's states. test_state_rules.py has their other size."""
 
 import json
-import os
 import threading
 
 import pytest
 
-from tests.launch.test_real_agents import SHELL_TOOLS
-from tests.support.agent_clis import isolated, use_agent
+from tests.support.agent_clis import ASKS_FIRST, SHELL_TOOLS, isolated, use_agent
 from tests.support.daemon import eventually, running_daemon
 from tests.support.launching import write_files
 from tests.support.mock_providers import Call, MockProvider, Raw, Turn
 from tests.support.providers import add_profile
 
-SETTINGS = {
-    ".claude/settings.json": {"permissions": {"defaultMode": "default"}},
-    ".claude.json": {"hasSeenAutoDefaultNudge": True},
-    ".qwen/settings.json": {"tools": {"approvalMode": "default"}},
-    ".config/opencode/opencode.json": {"permission": {"bash": "ask"}},
-    "project/.pi/settings.json": {},
+SETTINGS = ASKS_FIRST | {
+    ".claude.json": json.dumps({"hasSeenAutoDefaultNudge": True}),
+    "project/.pi/settings.json": "{}",
 }
 INTERRUPT = {"opencode": ["\x1b", "\x1b"], "copilot": ["\x03"]}
 
@@ -80,8 +75,7 @@ class User:
 )
 def test_states_of_a_real_agent(agent, cols, home, monkeypatch):
     use_agent(agent, monkeypatch)
-    write_files(home, {name: json.dumps(value) for name, value in SETTINGS.items()})
-    write_files(home, {".profile": f"export PATH='{os.environ['PATH']}'\n"})
+    write_files(home, SETTINGS)
     shell, argument = SHELL_TOOLS[agent]
     command = {argument: "touch made.txt"}
     if agent == "codex":

@@ -2,13 +2,11 @@
 
 import contextlib
 import json
-import os
 import re
 
 import pytest
 
-from tests.launch.test_real_agents import SHELL_TOOLS
-from tests.support.agent_clis import isolated, use_agent
+from tests.support.agent_clis import ASKS_FIRST, SHELL_TOOLS, isolated, past_first_run, use_agent
 from tests.support.daemon import eventually, running_daemon
 from tests.support.launching import git, write_files
 from tests.support.mock_providers import Call, MockProvider, Turn
@@ -51,15 +49,10 @@ def commits_and_reports(agent):
 def test_subagents_commit_on_their_branches_and_report(agents, project, home, monkeypatch):
     for agent in agents.split():
         use_agent(agent, monkeypatch)
-    # As for a user who has worked here before. Enter answers each prompt that is left.
-    trusted = {str(project): {"hasTrustDialogAccepted": True}}
-    # Its auto mode would ask the mock whether a command is safe.
-    claude = {"permissions": {"defaultMode": "default"}}
-    answered = {"hasCompletedOnboarding": True, "hasSeenAutoDefaultNudge": True}
+    past_first_run(project, "claude")  # Enter answers the others' first questions
     settings = {
-        ".profile": f"export PATH='{os.environ['PATH']}'\n",
-        ".claude.json": json.dumps(answered | {"projects": trusted}),
-        ".claude/settings.json": json.dumps(claude),
+        # Its auto mode would ask the mock whether a command is safe.
+        ".claude/settings.json": ASKS_FIRST[".claude/settings.json"],
         ".qwen/settings.json": json.dumps({"security": {"folderTrust": {"enabled": True}}}),
     }
     write_files(home, settings)

@@ -11,7 +11,9 @@ fixtures, mock servers, daemon and agent are all in there, with the usual scratc
 
 import functools
 import inspect
+import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -19,6 +21,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.launching import write_files
 from tests.support.programs import CI, PROGRAMS, ROOT, missing
 
 AGENTS = PROGRAMS / "agents"
@@ -34,10 +37,57 @@ _OFFLINE = {
     "OPENCODE_DISABLE_MODELS_FETCH": "1",
     "PI_OFFLINE": "1",
 }
+_CODEX_OFFLINE = ("features.plugins=false", "analytics.enabled=false")
+
+# What makes each agent answer one prompt, with leave to run a command.
+HEADLESS = {
+    "claude": ["--allowedTools=Bash", "-p"],
+    "codex": [
+        *(word for setting in _CODEX_OFFLINE for word in ("-c", setting)),
+        *("exec", "--skip-git-repo-check", "--sandbox=danger-full-access"),
+    ],
+    "gemini": ["--yolo", "--skip-trust", "-p"],
+    "qwen": ["--yolo"],
+    "opencode": ["run"],
+    "pi": ["-p"],
+    "copilot": ["--allow-all-tools", "-p"],
+}
+# Each agent's tool for running a command, and the argument that takes the command.
+SHELL_TOOLS = {
+    "claude": ("Bash", "command"),
+    "codex": ("exec_command", "cmd"),
+    "gemini": ("run_shell_command", "command"),
+    "qwen": ("run_shell_command", "command"),
+    "opencode": ("bash", "command"),
+    "pi": ("bash", "command"),
+    "copilot": ("bash", "command"),
+}
+# The user's settings with which these agents ask before they run a command, as the others do.
+ASKS_FIRST = {
+    ".claude/settings.json": json.dumps({"permissions": {"defaultMode": "default"}}),
+    ".qwen/settings.json": json.dumps({"tools": {"approvalMode": "default"}}),
+    ".config/opencode/opencode.json": json.dumps({"permission": {"bash": "ask"}}),
+}
+
+
+def past_first_run(project, *agents, offers_auto_mode=False):
+    """Answer these agents' first questions, as a user has who ran them in `project` before."""
+    project.mkdir(exist_ok=True)
+    claude = {"hasCompletedOnboarding": True, "hasSeenAutoDefaultNudge": not offers_auto_mode}
+    claude["projects"] = {str(project): {"hasTrustDialogAccepted": True}}
+    codex = [f'projects."{project}".trust_level="trusted"', *_CODEX_OFFLINE, ""]
+    files = {
+        "claude": {".claude.json": json.dumps(claude)},
+        "codex": {".codex/config.toml": "\n".join(codex)},
+        "copilot": {".copilot/config.json": json.dumps({"trustedFolders": [str(project)]})},
+        "gemini": {".gemini/trustedFolders.json": json.dumps({str(project): "TRUST_FOLDER"})},
+    }
+    for agent in agents:
+        write_files(Path.home(), files.get(agent, {}))
 
 
 def use_agent(name, monkeypatch):
-    """Put the pinned agent CLIs and their Node on PATH, and return the path of `name`."""
+    """Put the pinned agent CLIs on PATH, a login shell's too, and return the path of `name`."""
     assert os.environ.get(_INSIDE), "a test that runs a real agent must be @isolated"
     routes = Path("/proc/net/route").read_text().splitlines()[1:]
     assert not routes, "the namespace has a route beyond loopback"
@@ -46,6 +96,8 @@ def use_agent(name, monkeypatch):
         missing(f"{name} is not installed; run .ci/install/agents.sh")
     for directory in (AGENTS / "node" / "bin", AGENTS / "bin"):
         monkeypatch.setenv("PATH", str(directory), prepend=os.pathsep)
+    with (Path.home() / ".profile").open("a") as profile:
+        profile.write(f"PATH={shlex.quote(os.environ['PATH'])}\n")
     for variable, value in _OFFLINE.items():
         monkeypatch.setenv(variable, value)
     # Copilot CLI would unpack 235 MB into each scratch HOME.

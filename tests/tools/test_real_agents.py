@@ -149,10 +149,8 @@ def test_codex_calls_a_tool(daemon, model, tmp_path, home, monkeypatch):
 @isolated
 @pytest.mark.parametrize(
     ("agent", "tracked"),
-    [
-        ("gemini", False),
-        *((a, t) for a in ("opencode", "pi", "qwen") for t in (False, True)),
-    ],
+    # test_first_run.py launches the last three in a project with no config of its own.
+    [("gemini", False), ("opencode", True), ("pi", True), ("qwen", True)],
 )
 def test_other_agents_are_offered_the_tools_and_skill(
     agent, tracked, daemon, model, tmp_path, home, monkeypatch

@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.agent_clis import isolated, use_agent
+from tests.support.agent_clis import isolated, past_first_run, use_agent
 from tests.support.browser import PHONE
 from tests.support.daemon import running_daemon
 from tests.support.fake_agent import install_fake_agent
@@ -14,7 +14,6 @@ from tests.support.mock_providers import MockProvider
 from tests.support.mock_providers.script import Call, tool_loop
 from tests.support.providers import PROVIDER_KEY, add_profile
 from tests.web.test_input import held_uploads
-from tests.web.test_real_agents import set_up_agents
 from tests.web.test_transfer import DROP
 
 ANSWER = """## Plan
@@ -190,7 +189,7 @@ def test_claude_code_from_a_phone(home, monkeypatch, new_dashboard):
     use_agent("claude", monkeypatch)
     project = home / "project"
     project.mkdir()
-    set_up_agents(home, project)
+    past_first_run(project, "claude", offers_auto_mode=True)
     settings = {"enabledMcpjsonServers": ["vibearound"], "permissions": {"defaultMode": "default"}}
     write_files(home, {".claude/settings.json": json.dumps(settings)})
     script = tool_loop(Call("Bash", {"command": "touch made"}), ANSWER, "It needs a file.")

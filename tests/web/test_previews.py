@@ -17,6 +17,7 @@ def test_open_share_and_delete(web, daemon, home, new_dashboard):
         web.page.get_by_role("link", name="Open").click()
     expect(opened.value.get_by_role("heading")).to_have_text("The plan")
     assert opened.value.evaluate("[opener, localStorage.length]") == [None, 0]
+    opened.value.close()  # or each click in the tab behind it waits for throttled frames
 
     guest = new_dashboard()
     guest.page.goto(link)

@@ -1,29 +1,15 @@
 """Claude Code and Codex in a tab, on a mock provider."""
 
 import json
-import os
 
 import pytest
 
-from tests.support.agent_clis import isolated, use_agent
+from tests.support.agent_clis import isolated, past_first_run, use_agent
 from tests.support.daemon import eventually, running_daemon
-from tests.support.launching import write_files
 from tests.support.mock_providers import MockProvider, Turn
 from tests.support.providers import PROVIDER_KEY, add_profile
 
 PROMPTS = {"claude": "❯", "codex": "›"}
-
-
-def set_up_agents(home, *projects):
-    """As for a user who has run each agent in these directories before."""
-    trusted = {str(project): {"hasTrustDialogAccepted": True} for project in projects}
-    files = {
-        ".profile": f"export PATH='{os.environ['PATH']}'\nPS1='$ '\n",
-        ".claude.json": json.dumps({"hasCompletedOnboarding": True, "projects": trusted}),
-        ".claude/settings.json": json.dumps({"enabledMcpjsonServers": ["vibearound"]}),
-        ".codex/config.toml": "".join(f'projects."{p}".trust_level = "trusted"\n' for p in trusted),
-    }
-    write_files(home, files)
 
 
 @isolated
@@ -31,8 +17,7 @@ def set_up_agents(home, *projects):
 def test_shift_enter_is_one_newline(name, home, monkeypatch, new_dashboard):
     use_agent(name, monkeypatch)
     project = home / "project"
-    project.mkdir()
-    set_up_agents(home, project)
+    past_first_run(project, name)
     answer = MockProvider(lambda _: Turn("Both lines came."), key=PROVIDER_KEY)
     with answer as provider, running_daemon() as daemon:
         add_profile(config={"base_url": provider.url})

@@ -1,16 +1,12 @@
 """Real agents, in mid-turn, live through a restart and a kill of the daemon."""
 
-import json
-import os
-import shlex
 import threading
 
 import pytest
 
 from tests.launch.test_real_agents import add
-from tests.support.agent_clis import isolated, use_agent
+from tests.support.agent_clis import isolated, past_first_run, use_agent
 from tests.support.daemon import eventually, running_daemon, va
-from tests.support.launching import write_files
 from tests.support.mock_providers import MockProvider, Raw, Turn
 from tests.support.mock_providers.replies import events, frames
 from tests.support.providers import PROVIDER_KEY
@@ -23,16 +19,8 @@ ANSWER = "The turn has lived through both."
 @pytest.mark.parametrize("name", ["claude", "codex"])
 def test_a_turn_lives_through_a_restart_and_a_kill(name, home, monkeypatch):
     use_agent(name, monkeypatch)
-    with (home / ".profile").open("a") as profile:
-        profile.write(f"PATH={shlex.quote(os.environ['PATH'])}\n")
     project = home / "project"
-    trusted = {"projects": {str(project): {"hasTrustDialogAccepted": True}}}
-    files = {
-        "project/notes.txt": "",
-        ".claude.json": json.dumps(trusted | {"hasCompletedOnboarding": True}),
-        ".codex/config.toml": f'[projects."{project}"]\ntrust_level = "trusted"\n',
-    }
-    write_files(home, files)
+    past_first_run(project, name)
     finish, streams = threading.Event(), []
 
     def slowly(request):

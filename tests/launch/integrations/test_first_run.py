@@ -1,15 +1,15 @@
 """Real agents in a project that is new to va: no question of va's, and no approval but its due."""
 
 import json
-import os
 
 import pytest
 
-from tests.support.agent_clis import isolated, use_agent
+from tests.support.agent_clis import isolated, past_first_run, use_agent
 from tests.support.daemon import VA, running_daemon, with_startup_code
 from tests.support.launching import git, write_files
 from tests.support.mock_providers import Call, MockProvider, Turn
 from tests.support.providers import add_profile
+from va.launch import integrations
 
 PROMPT = {"claude": [], "qwen": ["-i"], "opencode": ["--prompt"], "pi": [], "copilot": ["-i"]}
 SLOW_LISTING = """
@@ -48,14 +48,8 @@ def set_up(agent, home, monkeypatch, claude_settings=None):
     use_agent(agent, monkeypatch)
     project = home / "project"
     git(home, "init", project)
-    trusted = {str(project): {"hasTrustDialogAccepted": True}}
-    files = {
-        ".profile": f"export PATH='{os.environ['PATH']}'\n",
-        ".claude.json": json.dumps({"hasCompletedOnboarding": True, "projects": trusted}),
-        ".copilot/config.json": json.dumps({"trustedFolders": [str(project)]}),
-        ".claude/settings.json": json.dumps(claude_settings or {}),
-    }
-    write_files(home, files)
+    past_first_run(project, agent)
+    write_files(home, {".claude/settings.json": json.dumps(claude_settings or {})})
     return project
 
 
@@ -80,6 +74,8 @@ def test_a_first_run_gets_tools_and_skills_with_no_question(agent, home, monkeyp
         native = VA, "launch", agent, "--provider=p", "--terminal=current", "--", *args
         check(daemon.create(*native, project_path=str(project)))
         assert git(project, "status", "--porcelain") == ""
+        integrations.remove(project)
+        assert [path.name for path in project.iterdir()] == [".git"]
 
 
 @isolated

@@ -31,6 +31,13 @@ async def collect(output, viewer, items):
         output.confirm(viewer, viewer.sent)
 
 
+async def collected_snapshot(items):
+    with trio.fail_after(60):
+        while not any(isinstance(item, Snapshot) for item in items):
+            await trio.sleep(0.01)
+    await wait_all_tasks_blocked()
+
+
 async def test_output_that_comes_while_a_redraw_waits_is_not_lost(output, nursery):
     viewer, items, unredrawable = await joined(output), [], b"\x07\x1b[c\x1b]52;c;eA==\x07"
     async with output.drawing_turn:
@@ -38,7 +45,7 @@ async def test_output_that_comes_while_a_redraw_waits_is_not_lost(output, nurser
         nursery.start_soon(collect, output, viewer, items)
         await wait_all_tasks_blocked()
         await output.publish([unredrawable])
-    await trio.sleep(5)
+    await collected_snapshot(items)
     assert (items[:-1], items[-1].history) == ([unredrawable], True)
 
 
@@ -72,6 +79,6 @@ async def test_a_session_killed_while_a_viewer_waits_still_shows_its_end(output,
         await output.publish([b"last words"])
         output.end()
         output.close()
-    await trio.sleep(5)
+    await collected_snapshot(items)
     [snapshot] = items
     assert snapshot.data.endswith(b"last words")

@@ -1,11 +1,8 @@
 """Three real agents in one repository, each on a mock provider of its own."""
 
 import contextlib
-import json
-import os
 
-from tests.launch.test_real_agents import SHELL_TOOLS
-from tests.support.agent_clis import isolated, use_agent
+from tests.support.agent_clis import ASKS_FIRST, SHELL_TOOLS, isolated, past_first_run, use_agent
 from tests.support.daemon import eventually, running_daemon, va
 from tests.support.launching import git, write_files
 from tests.support.mock_providers import Call, MockProvider, tool_loop
@@ -24,16 +21,8 @@ WORK = {
 def test_two_merge_and_the_third_conflicts_and_loses_nothing(project, home, monkeypatch):
     for agent in WORK:
         use_agent(agent, monkeypatch)
-    # As for a user who has worked in this repository before.
-    trusted = {str(project): {"hasTrustDialogAccepted": True}}
-    answered = {"hasCompletedOnboarding": True, "hasSeenAutoDefaultNudge": True}
-    settings = {
-        ".profile": f"export PATH='{os.environ['PATH']}'\n",
-        ".claude.json": json.dumps(answered | {"projects": trusted}),
-        ".claude/settings.json": json.dumps({"permissions": {"defaultMode": "default"}}),
-        ".codex/config.toml": f'projects."{project}".trust_level = "trusted"\n',
-    }
-    write_files(home, settings)
+    past_first_run(project, *WORK)
+    write_files(home, ASKS_FIRST)
     with running_daemon() as daemon, contextlib.ExitStack() as stack:
         tasks = {}
         for agent, (command, options) in WORK.items():
