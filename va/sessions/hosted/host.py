@@ -266,7 +266,7 @@ class Host:
             return
         if process.last_words:
             self._chat.say("reasoning", process.last_words)
-        self._end_turn(f"{process.problem}. The next prompt starts it again")
+        self._end_turn(f"{process.problem.rstrip('.')}. The next prompt starts it again")
 
     async def _connect(self, process: AgentProcess, command: Command) -> "AcpClient":
         await trio.to_thread.run_sync(importlib.import_module, "va.sessions.hosted.acp_client")
