@@ -148,6 +148,11 @@ def test_a_shell_never_gets_a_prompt(agent, daemon, home):
     assert not (home / "ran").exists()
 
 
+def test_a_wait_outlasts_an_agent_that_is_slow_to_show_its_work(agent, daemon):
+    daemon.create(tool="claude", name="a")
+    assert prompt("--wait", "LATE") == (0, "You said: LATE\n")
+
+
 def test_wait_names_the_session_that_matched(daemon):
     daemon.sh("sleep 100", name="slow")
     ends = daemon.sh("read x; exit 7", name="parser-0123abcd")

@@ -4,6 +4,7 @@ A prompt that holds ASK raises a question, FAIL fails, SLOW lasts until a key, a
 other is answered with "You said: ...". Every byte that it reads goes to ~/typed. With a file
 ~/untrusted it asks at its start, and with "~/signed out" a question swallows the first paste.
 With ~/stuck it shows that paste only once the daemon has begun to restart.
+LATE is a turn on a very busy machine: it shows no work for 6 s, and then takes as long again.
 """
 
 import json
@@ -75,6 +76,10 @@ if (home / "untrusted").exists():
 state = "idle"
 while "QUIT" not in (prompt := read_prompt(state)):
     save("user", prompt)
+    if "LATE" in prompt:
+        for shown in (None, "working"):
+            box("", shown)
+            time.sleep(6)
     box("", "working")
     if "ASK" in prompt:
         ask("Do you want to proceed?")

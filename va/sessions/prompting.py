@@ -212,9 +212,25 @@ class Prompt:
         return status
 
     async def _answer(self, store: AgentStore, submission: Submission) -> PromptReply:
-        status = await self._stopped(submission.turns_before)
-        problem = await self._read_whole_turn(store, submission.at, status)
-        return self._outcome(status, problem)
+        turns_before = submission.turns_before
+        while True:
+            status = await self._stopped(turns_before)
+            problem = await self._read_whole_turn(store, submission.at, status)
+            if not (status and self._only_seemed_done(status)):
+                return self._outcome(status, problem)
+            turns_before = status.turns_ended
+
+    def _only_seemed_done(self, status: AgentStatus) -> bool:
+        """On a busy machine an agent may show its work only after va has taken the turn for over."""
+        now = self._status.value
+        has_gone_on = now and (
+            now.state in ("working", "blocked") or now.turns_ended > status.turns_ended
+        )
+        return bool(has_gone_on) and _is_done(status) and not self._ends_in_text
+
+    @property
+    def _ends_in_text(self) -> bool:
+        return bool(self._turn) and self._turn[-1]["kind"] == "text"
 
     async def _read_whole_turn(
         self, store: AgentStore, submitted_at: float, status: AgentStatus | None
@@ -230,7 +246,7 @@ class Prompt:
 
     def _is_whole(self, earlier: list[ConversationPart] | None) -> bool:
         """Whether the turn ends in text that stays the same, or that a hosted agent sent last."""
-        if not self._turn or self._turn[-1]["kind"] != "text":
+        if not self._ends_in_text:
             return False
         sent = self._hosted_turn and self._hosted_turn.latest.strip()
         return self._turn == earlier or self._turn[-1]["text"].strip() == sent
