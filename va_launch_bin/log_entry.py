@@ -46,7 +46,7 @@ def logged(plan: LaunchPlan) -> LaunchPlan:
     # Only its end time tells which conversations it wrote. That matters for the agent's own account
     # too, once a profile could have been it: their first resume would ask for the provider.
     if profile_id or any(data_dir().glob("profiles/*.json")):
-        launch_log.record_ends()
+        launch_log.record_native_ends()
         mark = launch_log.running_mark(launch_id)
         private_directory(mark.parent)
         mark.touch(mode=0o600)

@@ -274,7 +274,7 @@ def test_a_conversation_has_the_provider_of_the_launch_that_was_running(
     Sample(agent, project, provider="vibearound")
     assert listed("profile_id") == [None, "b", "a"]
     monkeypatch.setattr(launch_log, "SETTLED_SECONDS", -1)
-    launch_log.record_ends()
+    launch_log.record_native_ends()
     assert not any((launch_log.records_directory() / "running").iterdir())
     assert listed("profile_id") == [None, "b", "a"]
 

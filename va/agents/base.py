@@ -43,9 +43,7 @@ class Adapter:
     # Running on a provider profile. The registry's `dialects` say that the agent can.
 
     # Points a CLI at the server. This must beat whatever the user has set for the agent.
-    render: Callable[[ModelServer, RenderContext], Rendering] = lambda server, context: Rendering(
-        {}
-    )
+    render: Callable[[ModelServer, RenderContext], Rendering] = lambda *_: Rendering({})
     # Does the same for a desktop app, which takes no flags.
     app_config: AppConfig | None = None
     # The API type that the bridge should call this provider in, if the provider offers it.
@@ -117,7 +115,7 @@ class RenderContext:
         return self.overlay_stem.with_suffix(suffix)
 
     def has_flag(self, *flags: str) -> bool:
-        return any(arg.partition("=")[0] in flags for arg in self.user_args)
+        return _has_flag(self.user_args, flags)
 
     def model_flag(self, model_id: str) -> list[str]:
         """Empty if the user named a model, since agents refuse to be given two."""
@@ -149,7 +147,7 @@ class Equipment:
         return self.env.get(name, self.environ.get(name, ""))
 
     def has_flag(self, *flags: str) -> bool:
-        return any(arg.partition("=")[0] in flags for arg in self.own_args)
+        return _has_flag(self.own_args, flags)
 
     def folder(self, files: Mapping[str, str]) -> Path:
         """A folder of va's that holds `files`. Named after them, so launches can share it."""
@@ -160,6 +158,10 @@ class Equipment:
 
     def file(self, name: str, text: str) -> Path:
         return self.folder({name: text}) / name
+
+
+def _has_flag(args: Sequence[str], flags: Sequence[str]) -> bool:
+    return any(arg.partition("=")[0] in flags for arg in args)
 
 
 def header_variables(server: ModelServer) -> tuple[dict[str, str], dict[str, str]]:

@@ -108,7 +108,7 @@ def toml_value(value: Value) -> str:
 
 
 def config_file(environ: Env) -> Path:
-    return Path(environ.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml"
+    return _home(environ) / "config.toml"
 
 
 def _preferred_target(provider: str) -> ApiType | None:
@@ -120,7 +120,7 @@ def _preferred_target(provider: str) -> ApiType | None:
 
 
 def _check_own_account(env: Env) -> None:
-    """Codex Desktop on a provider profile takes along the CLI, which reads the same file."""
+    """The CLI reads the config.toml that va edited to put Codex Desktop on a provider profile."""
     path = config_file(env)
     with contextlib.suppress(OSError):
         if path.is_file() and DESKTOP_MARK.encode() in path.read_bytes():
@@ -152,7 +152,7 @@ def _home(env: Env) -> Path:
 
 
 def _own_settings(env: Env) -> dict[str, Any]:
-    path = _home(env) / "config.toml"
+    path = config_file(env)
     return toml.parse(read_text(path) or "", path)
 
 

@@ -24,6 +24,7 @@ from va.bridge.translate.signatures import Recall
 from va.bridge.upstream import Upstreams, read_body
 from va.bridge.window import check_window
 from va.bridge.worker import Body, Worker
+from va.core.redaction import HIDDEN
 from va.core.settings import LiveSettings
 from va.protocol.providers import WHOLE_WINDOW_HEADER
 from va.providers.route import Route
@@ -250,7 +251,7 @@ class BridgeCall:
         in_query += [unquote(value) for value in in_query]
         for value in (route.api_key, *route.extra_headers.values(), *in_query):
             if len(secret := value.rpartition(" ")[2]) >= _SHORTEST_SECRET:
-                text = re.sub(_in_any_json_spelling(secret), "<redacted>", text)
+                text = re.sub(_in_any_json_spelling(secret), HIDDEN, text)
         return text
 
 

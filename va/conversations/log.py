@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from pydantic import field_validator
 
 from va.core.errors import VaError
-from va.core.files import private_directory
+from va.core.files import private_directory, private_opener, remove_file
 from va.core.paths import data_dir
 from va.core.registry import Agent
 from va.core.schema import Schema
@@ -200,7 +200,7 @@ def record(launch_id: str, **fields: object) -> None:
     # The newline comes first, so that a line that was cut short spoils no other.
     line = "\n" + json.dumps({"version": VERSION, "id": launch_id, **stored})
     try:
-        with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(path, "ab", opener=private_opener) as file:
             file.write(line.encode())
     except OSError as error:
         raise VaError(f"cannot write {path}: {error.strerror}") from None
@@ -211,6 +211,11 @@ def record_start(launch: LaunchRecord) -> None:
     del fields["model"]  # a switch sets it, and it outlasts a restart under the same id
     del fields["moved"]
     record(fields.pop("id"), **fields)
+
+
+def record_end(launch_id: str) -> None:
+    remove_file(process_directory() / launch_id)
+    record(launch_id, ended=time.time())
 
 
 def process_directory() -> Path:
@@ -249,7 +254,7 @@ def running_mark(launch_id: str) -> Path:
     return records_directory() / "running" / launch_id / "mark"
 
 
-def record_ends() -> None:
+def record_native_ends() -> None:
     """Move the ends of native launches from their folders into the log."""
     for folder in (records_directory() / "running").glob("*"):
         with contextlib.suppress(OSError):

@@ -87,6 +87,11 @@ def private_directory(path: Path) -> Path:
     return path
 
 
+def private_opener(name: str, flags: int) -> int:
+    """For `open`: only the user can read a file that it creates."""
+    return os.open(name, flags, 0o600)
+
+
 def write_atomic(path: Path, data: bytes, mode: int | None = None) -> None:
     """Replace the file that `path` leads to. With no `mode` it keeps its own, or is 0600."""
     target = Path(os.path.realpath(path))  # dotfile managers link to files; keep the link
@@ -94,7 +99,7 @@ def write_atomic(path: Path, data: bytes, mode: int | None = None) -> None:
     try:
         if mode is None:
             mode = target.stat().st_mode & 0o777 if target.exists() else 0o600
-        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(temporary, "xb", opener=private_opener) as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())

@@ -3,12 +3,11 @@
 import contextlib
 import logging
 import logging.handlers
-import os
 import queue
 from collections.abc import Iterator
 from typing import Any
 
-from va.core.files import private_directory
+from va.core.files import private_directory, private_opener
 from va.core.paths import log_path
 
 _LOG_BYTES = 5 * 1024 * 1024
@@ -23,7 +22,7 @@ class _PrivateLog(logging.handlers.RotatingFileHandler):
             "a",
             encoding="utf-8",
             errors="backslashreplace",
-            opener=lambda name, flags: os.open(name, flags, 0o600),
+            opener=private_opener,
         )
 
 

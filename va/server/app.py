@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from quart import Blueprint, Response, request
+from quart import Blueprint, Response
 from quart.routing import QuartRule
 from quart_trio import QuartTrio
 from werkzeug.exceptions import HTTPException
@@ -33,6 +33,7 @@ from va.server.routes import (
     workspaces,
     worktrees,
 )
+from va.server.routes.body import query_flag
 from va.server.services import Services
 from va.server.sockets import session_list, terminal
 from va.server.transport.access import foreign_reason
@@ -56,8 +57,8 @@ _ROUTES = (
 )
 _SOCKETS = {"/va/ws": terminal.serve, "/va/ws/sessions": session_list.serve}
 _SIGN_OUT = "/va/api/auth/sign-out"  # this request revokes its own token, and must not be cut off
-# Signing in and out check their own bearers.
 _ASSET = re.compile(r"/va/(?:assets/\w+/)?[^/]*")
+# Signing in and out check their own bearers.
 _WITHOUT_TOKEN = ("/va/api/service/health", "/va/api/auth/sign-in", _SIGN_OUT)
 _STATUS: dict[type, int] = {NotFound: 404, Conflict: 409, LimitReached: 429}
 _TRANSFER_MINUTES = 10  # Quart's one minute would cut an upload or a long history on a slow link
@@ -146,7 +147,7 @@ def _rest_app(blueprints: list[Blueprint]) -> QuartTrio:
     @app.errorhandler(Question)
     async def put_question(question: Question) -> tuple[QuestionReply | bytes, int]:
         """A client that can ask its user says so. For any other, the question is a refusal."""
-        if request.args.get("ask") in ("1", "true"):
+        if query_flag("ask"):
             return {"question": question.to_json()}, 202
         return str(question).encode(errors="backslashreplace"), 409
 

@@ -7,7 +7,6 @@ import contextlib
 import os
 import re
 import shlex
-import time
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
@@ -20,7 +19,6 @@ from va.conversations.options import noted, options_of
 from va.conversations.resume_flags import continued_by
 from va.conversations.running import family_of
 from va.conversations.writers import Writer, running_launches
-from va.core.files import remove_file
 from va.core.registry import Agent, find_agent
 from va.core.restored_options import SortedArgs
 from va.core.settings import Settings
@@ -102,8 +100,7 @@ def look_at(session: Session, agent_id: str | None, pid: int | None) -> None:
 def end_launch(session_id: str) -> None:
     launch = launch_log.read_log().launches.get(session_id)
     if launch and launch.ended is None:
-        remove_file(launch_log.process_directory() / session_id)
-        launch_log.record(session_id, ended=time.time())
+        launch_log.record_end(session_id)
 
 
 def _launched_by_va(session: Session, pid: int) -> launch_log.LaunchRecord | None:

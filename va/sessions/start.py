@@ -13,7 +13,6 @@ from va.conversations import log as launch_log
 from va.conversations.handover import Handover
 from va.conversations.writers import OpenInSession, Writer
 from va.core.errors import Conflict
-from va.core.files import remove_file
 from va.core.registry import find_agent
 from va.core.settings import LiveSettings
 from va.daemon.bookkeeping import run_logged_in_thread
@@ -116,7 +115,7 @@ class SessionStarter(TaskOwner):
                 # An agent saves its conversation as it ends, and that must count as this launch's.
                 with trio.move_on_after(_ENDING_SECONDS, shield=True):
                     await session.gone.wait()
-                await run_logged_in_thread(_log_end, session.id)
+                await run_logged_in_thread(launch_log.record_end, session.id)
                 del self._leases[session]
                 self._cleaned_up.pop(session).set()
 
@@ -195,8 +194,3 @@ def _log_start(session: Session, spec: PlannedSession, started: float) -> None:
     )
     launch_log.record_start(launch)
     launch_log.record_process(session.id, session.pid)
-
-
-def _log_end(session_id: str) -> None:
-    remove_file(launch_log.process_directory() / session_id)
-    launch_log.record(session_id, ended=time.time())

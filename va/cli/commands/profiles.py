@@ -5,11 +5,11 @@ import os
 import sys
 from argparse import BooleanOptionalAction
 from typing import Any
-from urllib.parse import quote
 
 from va.cli.invocation import Invocation, table
 from va.cli.keys import add_key_flags
 from va.cli.parsing import Commands, Parser
+from va.client.endpoint import in_url
 from va.core.errors import Conflict, VaError
 from va.core.text import printable
 from va.protocol.providers import OfferedModel, ProfileSummary, ProfileView, RestingProfile
@@ -92,13 +92,13 @@ def list_all(invocation: Invocation) -> None:
     ]
     text = table(("ID", "LABEL", "PROVIDER", "MODEL", "API", "FALLBACKS"), rows)
     if not invocation.json and any(entry.get("fallbacks") for entry in entries):
-        text = "\n".join([text, *_rests(invocation)])
+        text = "\n".join([text, *_resting_lines(invocation)])
     invocation.show(entries, text if rows else "No provider profiles. Add one: va profile add")
     for problem in filter(None, (entry["problem"] for entry in entries)):
         print(f"va: warning: {printable(problem)}", file=sys.stderr)
 
 
-def _rests(invocation: Invocation) -> list[str]:
+def _resting_lines(invocation: Invocation) -> list[str]:
     try:
         resting = invocation.endpoint.call(
             list[RestingProfile], "GET", "/bridge/resting", timeout=2
@@ -122,10 +122,8 @@ def add(invocation: Invocation) -> None:
     if remote and not invocation.endpoint.base_url.endswith("/va"):
         raise VaError("--base-url is the address of va's daemon; give the provider's with --url")
     if remote:
-        exists = any(
-            e["id"] == args.name
-            for e in invocation.endpoint.call(list[ProfileSummary], "GET", "/profiles")
-        )
+        listed = invocation.endpoint.call(list[ProfileSummary], "GET", "/profiles")
+        exists = any(entry["id"] == args.name for entry in listed)
     else:
         exists = profile_exists(args.name)
     if exists and not args.force:
@@ -214,7 +212,7 @@ def _offered(
     invocation: Invocation, fields: dict[str, Any], editing: str | None
 ) -> list[OfferedModel]:
     if not invocation.wants_local_daemon:
-        query = "" if editing is None else f"?profile={quote(os.fsencode(editing), safe='')}"
+        query = "" if editing is None else f"?profile={in_url(editing)}"
         path = f"/provider-models{query}"
         return invocation.endpoint.call(list[OfferedModel], "POST", path, fields)
     import trio
@@ -283,4 +281,4 @@ def _view(invocation: Invocation) -> ProfileView:
 
 
 def _route(name: str) -> str:
-    return f"/model-profiles/{quote(os.fsencode(name), safe='')}"
+    return f"/model-profiles/{in_url(name)}"
