@@ -1,7 +1,7 @@
 """Which routes a call's key opens. This blocks on the disk.
 
 Each call reads the key's file and the profiles', so a revocation, a switch or an edit holds from
-the next call on. Only the work on a content that was seen before is spared.
+the next call on. A profile's route is computed again only when its file's content changes.
 """
 
 import functools

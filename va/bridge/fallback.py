@@ -70,7 +70,7 @@ class Fallbacks:
             if route is not own and (rest := self._rests.get(own.profile_id)):
                 rest.standing_in = route.profile_id
             attempt = _Attempt(client, route, route is own, record, body)
-            if route is not in_order[-1]:  # the last has nobody to make way for
+            if route is not in_order[-1]:  # the last route may take as long as it needs
                 attempt.patience.relative_deadline = SILENT_SECONDS
             try:
                 with attempt.patience:
@@ -122,7 +122,7 @@ class _Attempt:
     patience: trio.CancelScope = field(default_factory=trio.CancelScope)  # until the first output
 
     def moves_on(self, error: BridgeError) -> bool:
-        """A fallback's bad key must not stop the agent, but its full context must compact it."""
+        """Whether to try the next route. A full context always reaches the agent, to compact."""
         return _is_outage(error.status) if self.is_own else not error.context_overflow
 
     async def send_whole(

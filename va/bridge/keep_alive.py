@@ -49,7 +49,7 @@ class KeepAlive:
                 await self._client.send_events(self._encoder.take())
 
     async def fail(self, error: BridgeError) -> None:
-        """While `holding`, it is too late for a status."""
+        """Send `error` as an event, since a ping has already sent the status 200."""
         assert self._encoder
         async with self._last_write():
             self._encoder.fail(error)

@@ -30,8 +30,8 @@ def title_of(session: SessionInfo) -> str:
     return session["name"] or f"{name_of(session)} ({session['session_id'][:SHORT_ID]})"
 
 
-def _call_of(session: SessionInfo) -> str | None:
-    """Each question needs its own buttons, also if the agent was blocked already."""
+def _news_key(session: SessionInfo) -> str | None:
+    """Tells one piece of news from the next. Each question is news, as it has its own buttons."""
     call, question = occasion(session), session["agent_question"]
     return f"{call} {question['id']}" if call and question else call
 
@@ -47,7 +47,7 @@ class Teller:
         async with trio.open_nursery() as nursery:
             await watch_news(
                 self._sessions,
-                News(_call_of, from_the_start=True),
+                News(_news_key, from_the_start=True),
                 lambda news: nursery.start_soon(self._tell_unless_seen, news),
             )
 
@@ -57,7 +57,7 @@ class Teller:
         # Someone who has it on screen gets time to see to it, but may have walked away.
         if not self._is_asked(news) and not is_unseen(self._sessions, news):
             await trio.sleep(_ON_SCREEN_SECONDS)
-        if still_calling(self._sessions, news, _call_of):
+        if still_calling(self._sessions, news, _news_key):
             await self.tell(news)
 
     def _is_asked(self, news: SessionInfo) -> bool:
@@ -65,7 +65,7 @@ class Teller:
 
     async def tell(self, news: SessionInfo, *, again: bool = False) -> None:
         """Does nothing unless an agent calls for its user."""
-        id, call, state = news["session_id"], _call_of(news), news["agent_state"]
+        id, call, state = news["session_id"], _news_key(news), news["agent_state"]
         if not (call and state) or (self._told.get(id) == call and not again):
             return
         listed = {session.id for session in self._sessions}
@@ -91,7 +91,7 @@ class Teller:
         self._line.say(
             f"{headline(news)}\n{place_words(news)}\n\n{_shortened(text, longest)}".strip(),
             Subject(session_id=id, occasion=call, buttons=buttons),
-            holds=lambda: is_owed or still_calling(self._sessions, news, _call_of) is not None,
+            holds=lambda: is_owed or still_calling(self._sessions, news, _news_key) is not None,
         )
 
     async def tell_afresh(self, session_id: str) -> None:

@@ -35,7 +35,7 @@ class CarriedPart(Protocol[T]):
 
 
 class Carrier:
-    """Without a keeper, as on Windows, it keeps nothing and finds nothing."""
+    """Saves state in the keeper, and reads it back. With no keeper (Windows) it does neither."""
 
     def __init__(self, keeper: KeeperLink | None = None) -> None:
         self._keeper = keeper
@@ -122,7 +122,7 @@ class Carrier:
         return memoryview(data)
 
     async def sent(self) -> None:
-        """Whoever puts much waits here in between."""
+        """Wait until the keeper has been sent all that was put. Call it between large values."""
         if self._keeper:
             await self._keeper.sent()
 

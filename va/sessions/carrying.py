@@ -40,7 +40,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass
 class _Listed:
-    """What may change while a session is listed. Its spec and its screen are kept apart."""
+    """The changing facts of a listed session. The keeper holds its spec and screen separately."""
 
     key: str
     id: str
@@ -63,7 +63,7 @@ class _Followed:
 
 
 class SessionCarrier(TaskOwner):
-    """Its tasks keep each session's checkpoint up to date."""
+    """Keeps each session's facts and screen in the keeper, and takes them over at a start."""
 
     def __init__(self, sessions: SessionManager, ptys: PosixPtys, carrier: Carrier) -> None:
         self._sessions, self._ptys, self._carrier = sessions, ptys, carrier
@@ -124,8 +124,8 @@ class SessionCarrier(TaskOwner):
         """
         carrier = self._carrier
         listed = carrier.take(_LIST, list[_Listed]) if carrier.has(_LIST) else []
-        listed = [each for each in listed if carrier.has(_SPEC + each.key)]  # or it was removed
-        # One that has exited may have left its process id to another.
+        listed = [each for each in listed if carrier.has(_SPEC + each.key)]  # else removed
+        # Running sessions claim their children first: an exited one's pid may have been reused.
         by_claim = sorted(listed, key=lambda each: each.exit is not None)
         specs = {
             each.key: _spec_from(carrier.take(_SPEC + each.key, dict[str, Any])) for each in listed
@@ -216,7 +216,7 @@ class SessionCarrier(TaskOwner):
                 host.pause()
 
     async def save_all(self) -> None:
-        """When this returns, the keeper has been sent everything. Leave with no checkpoint."""
+        """Send the keeper everything. The caller must then exit without awaiting anything more."""
         with trio.move_on_after(_INPUT_SECONDS):
             for session in list(self._sessions):
                 await session.input.wait_until_delivered()

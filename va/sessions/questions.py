@@ -30,7 +30,7 @@ class Dialog(NamedTuple):
 
     @property
     def fingerprint(self) -> str:
-        """The same wherever the selection is."""
+        """Identifies the question, whichever of its options is selected."""
         words = self.text + "".join(option["label"] for option in self.options)
         return hashlib.sha256(_CHANGING.sub("", words).encode()).hexdigest()[:12]
 
@@ -125,14 +125,14 @@ def _numbered(lines: list[str], cols: int, by_colour: bool) -> list[_Choice]:
 
 
 def _was_wrapped(lines: list[str], y: int, cols: int) -> bool:
-    """What would have fitted on the line above is not that line's rest."""
+    """Whether line `y` continues the one above: its first word would not have fitted there."""
     return len(lines[y - 1]) + len(lines[y].split()[0]) > cols - 6
 
 
 def _unnumbered(lines: list[str], cols: int) -> list[_Choice]:
     """The lines around the last mark that begin in its label's column."""
     marks = [(y, mark) for y, line in enumerate(lines) if (mark := _MARKED.match(line))]
-    if not marks or marks[-1][1][0][0] != " ":  # at the left edge, it is a prompt's
+    if not marks or marks[-1][1][0][0] != " ":  # at the left edge, it marks a prompt
         return []
     marked_y, column = marks[-1][0], marks[-1][1].end()
     top = marked_y

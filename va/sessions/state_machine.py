@@ -166,7 +166,7 @@ class StateMachine:
         return math.inf
 
     def note_work(self, now: float) -> None:
-        """It has shown that it works, perhaps only between two looks."""
+        """The agent has shown that it works, perhaps too briefly for `observe` to see."""
         self.turn_began, self.awaits_work = self.turn_began or now, False
         self.sign, self.has_started = "working", True
 
@@ -175,7 +175,7 @@ class StateMachine:
         self._become("working", now, "a prompt was submitted")
 
     def note_enter(self, now: float) -> None:
-        """It answers the open question, so if the same one shows later, that is asked anew."""
+        """Enter answers an open question. If the same one still shows later, it counts as new."""
         if self.fingerprint is not None:
             self.answered_at = now
         elif self.status.takes_prompt:

@@ -18,13 +18,13 @@ from va.pty_runtime.session import Session
 from va.sessions.agent_state import SessionAgent, agent_of
 from va.sessions.detection import agent_in_foreground
 
-# The bridge's last calls, so many at most, of one launch.
+# From a limit and a launch's id to that launch's latest bridge calls.
 RecentCalls = Callable[[int, str], list[BridgeCallInfo]]
 
 # A look is followed by a pause of 100 times its cost, within these bounds, so a flood pays little.
 _PAUSE_SECONDS = 0.08, 0.8
 _PAUSE_FACTOR = 100
-_ECHO_SECONDS = 0.01  # for output that ends a quiet spell to reach the user, before the look
+_ECHO_SECONDS = 0.01  # lets a key's echo reach the user before the screen is judged
 # A search of a shell's processes waits twice as long each time that it finds no agent.
 _SEARCH_SECONDS = 0.2, 30.0
 _CALLS = 8

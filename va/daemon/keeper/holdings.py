@@ -94,7 +94,7 @@ class Holdings:
                 daemon.send("child", b"", child.master, pid=pid, code=child.code)
 
     def end_helpers(self) -> None:
-        """Their daemon has gone."""
+        """Kill the helper processes of a daemon that has ended."""
         helpers, self._helpers = self._helpers, set()
         processes.signal_all(_living(helpers), "SIGKILL")
 

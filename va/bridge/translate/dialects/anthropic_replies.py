@@ -46,9 +46,7 @@ class AnthropicDecoder(Decoder):
     def __init__(self, out: Assembler) -> None:
         super().__init__(out)
         self._calls: dict[int, tuple[Draft, str]] = {}
-        self._signature: list[str] | None = (
-            None  # the pieces so far, while a thinking block is open
-        )
+        self._signature: list[str] | None = None  # an open thinking block's, in pieces
 
     def watch(self, event: Fields) -> None:
         if error := event.get("error"):

@@ -62,7 +62,7 @@ class Encoder(ABC):
         """Open a stream for pings alone. Another encoder's reply, or a provider's, follows."""
 
     def adopt(self, frames: bytes) -> bytes:
-        """Those of the reply that follows `hold`, as part of the stream that it opened."""
+        """Rewrite `frames`, of the reply that follows `hold`, to fit the stream that it opened."""
         return frames
 
     @abstractmethod

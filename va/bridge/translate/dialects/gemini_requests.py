@@ -61,9 +61,8 @@ def _snake_case(name: str) -> str:
 
 def decode(raw: Json) -> Request:
     body = GeminiFields(raw)
-    body = (
-        body.child("generateContentRequest") or body
-    )  # a request to count tokens wraps the real one
+    # A request to count tokens wraps the real one.
+    body = body.child("generateContentRequest") or body
     if body.get("cachedContent"):
         raise BridgeError(422, "`cachedContent` is stored at Google; send the content itself")
     config = body.child("generationConfig")
@@ -188,9 +187,8 @@ def _rejoined(run: list[Part]) -> list[Part]:
 
 def _decode_content(part: Fields) -> list[Content]:
     if blob := part.child("inlineData"):
-        data = (
-            blob.text("data").replace("-", "+").replace("_", "/")
-        )  # Google's SDK sends URL-safe base64
+        # Google's SDK sends URL-safe base64.
+        data = blob.text("data").replace("-", "+").replace("_", "/")
         return [Media(blob.required_text("mimeType"), data, name=blob.text("displayName"))]
     if file := part.child("fileData"):
         uri = file.text("fileUri")
