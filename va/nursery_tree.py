@@ -52,12 +52,12 @@ from va.core.errors import VaError
 from va.core.files import write_json
 from va.core.settings import LiveSettings, Settings, settings_path
 from va.daemon import lock
-from va.daemon.bookkeeping import run_logged_in_thread
 from va.daemon.carrier import Carrier
 from va.daemon.credentials import Credentials
 from va.daemon.keeper_link import KeeperLink
 from va.daemon.last_port import default_port, remember_port
 from va.daemon.log import logging_to_file
+from va.daemon.logged_work import run_logged_in_thread
 from va.daemon.memory import release_when_quiet
 from va.daemon.processes import stop_signals
 from va.daemon.tasks import LastingTasks

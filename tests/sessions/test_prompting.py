@@ -9,7 +9,7 @@ from tests.support.daemon import eventually, va
 from tests.support.fake_agent import install_fake_agent
 from tests.support.launching import write_files
 from va.core.errors import Conflict, VaError
-from va.sessions.submit import as_typed
+from va.sessions.typist import as_typed
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 """The state machine, with readings and times that the test makes up."""
 
+from va.sessions.dialogs import Dialog
 from va.sessions.evidence import Reading
-from va.sessions.questions import Dialog
 from va.sessions.state_machine import AgentStatus, StateMachine
 
 READY, WORKING, UNKNOWN = Reading("ready"), Reading("working"), Reading(None)

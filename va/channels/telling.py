@@ -14,7 +14,7 @@ from va.protocol.models import SessionInfo
 from va.protocol.naming import SHORT_ID
 from va.pty_runtime.manager import SessionManager
 from va.pty_runtime.session import Session
-from va.sessions.conversation import AgentStore
+from va.sessions.agent_store import AgentStore
 from va.sessions.describe import describe_session
 from va.sessions.notifying import is_unseen, still_calling, watch_news
 

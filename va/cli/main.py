@@ -29,7 +29,7 @@ MODULES = {
     "previews": ("previews", "preview"),
     "mcp": ("mcp",),
     "workspaces": ("workspaces", "workspace"),
-    "service": ("agents", "status", "health", "info", "doctor", "auth", "settings"),
+    "status": ("agents", "status", "health", "info", "doctor", "auth", "settings"),
     "installation": ("service", "uninstall"),
     "completion": ("completion",),
 }

@@ -5,7 +5,7 @@ import os
 import sys
 
 from va.cli.invocation import Invocation
-from va.cli.sessions.resuming import show_instead
+from va.cli.sessions.asking import show_instead
 from va.core.errors import VaError
 from va.core.paths import data_dir
 from va.core.settings import Settings, load_settings

@@ -17,7 +17,7 @@ from va.protocol.questions import Question
 from va.protocol.terminal import MAX_MESSAGE_BYTES
 from va.server import page
 from va.server.routes import (
-    bridge_log,
+    bridge,
     channels,
     closed_sessions,
     conversations,
@@ -41,7 +41,7 @@ from va.server.transport.asgi import App, Receive, Scope, Send, header, offered_
 from va.server.transport.listener import Connection
 
 _ROUTES = (
-    bridge_log,
+    bridge,
     channels,
     closed_sessions,
     conversations,

@@ -14,7 +14,7 @@ from va.pty_runtime.manager import SessionManager
 from va.server.services import Services
 from va.server.transport.listener import Connections
 from va.sessions.carrying import SessionCarrier
-from va.sessions.submit import wait_for_typists
+from va.sessions.typist import wait_for_typists
 
 if sys.platform == "win32":
     from va.pty_runtime.process.windows import open_windows_pty

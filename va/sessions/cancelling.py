@@ -8,7 +8,7 @@ from va.pty_runtime.session import Session
 from va.sessions.agent_state import agent_of
 from va.sessions.hosted.host import host_of
 from va.sessions.state_machine import StateMachine
-from va.sessions.submit import leaving_no_draft
+from va.sessions.typist import leaving_no_draft
 
 _KEY_SECONDS = 0.3  # between two keys, or the agent would read them as one
 _PATIENCE_SECONDS = 15.0

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from va.agents.state_rules import Sign, StateRule, StateRules
 from va.pty_runtime.screen.status import StatusReport
-from va.sessions.questions import Dialog, one_line, read_dialog
+from va.sessions.dialogs import Dialog, one_line, read_dialog
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import trio
 from va.agents import adapter_of
 from va.conversations import log as launch_log
 from va.conversations.running import begun_by, shown_by_process
-from va.daemon.bookkeeping import run_logged_in_thread
+from va.daemon.logged_work import run_logged_in_thread
 from va.protocol.models import SHELL_TOOL
 from va.pty_runtime.manager import SessionManager
 from va.pty_runtime.session import Session

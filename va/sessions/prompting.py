@@ -19,13 +19,13 @@ from va.protocol.conversations import ConversationPart, PromptOutcome, PromptRep
 from va.pty_runtime.manager import SessionManager
 from va.pty_runtime.session import Session
 from va.sessions.agent_state import agent_of
-from va.sessions.conversation import AgentStore
+from va.sessions.agent_store import AgentStore
 from va.sessions.hosted.host import Host, host_of
 from va.sessions.hosted.turn import HostedTurn
 from va.sessions.late_tools import wait_for_tools
 from va.sessions.state_machine import AgentStatus
 from va.sessions.submissions import Receipt, Submission
-from va.sessions.submit import HasDraft, Typist, as_typed
+from va.sessions.typist import HasDraft, Typist, as_typed
 
 MOST_WAITING = 16
 _TOO_MANY = f"{MOST_WAITING} prompts are already waiting for their turn"

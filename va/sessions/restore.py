@@ -11,7 +11,7 @@ from va.conversations import log as launch_log
 from va.conversations.writers import OpenInSession
 from va.core.errors import Conflict, NotFound, VaError
 from va.core.schema import Schema
-from va.daemon.bookkeeping import run_logged_in_thread
+from va.daemon.logged_work import run_logged_in_thread
 from va.protocol.models import SHELL_TOOL
 from va.protocol.questions import Question
 from va.protocol.restore import ClosedSession, RestoredSession, RestoreReply, UnstartedSession

@@ -15,7 +15,7 @@ from va.conversations.writers import OpenInSession, Writer
 from va.core.errors import Conflict
 from va.core.registry import find_agent
 from va.core.settings import LiveSettings
-from va.daemon.bookkeeping import run_logged_in_thread
+from va.daemon.logged_work import run_logged_in_thread
 from va.daemon.tasks import TaskOwner
 from va.launch.prep import Lease
 from va.protocol.models import DIRECT, SHELL_TOOL

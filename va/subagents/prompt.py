@@ -4,7 +4,7 @@ from pathlib import Path
 
 from va.core.errors import VaError
 from va.core.registry import Agent, all_agents
-from va.sessions.submit import can_type_into
+from va.sessions.typist import can_type_into
 
 _PROMPT = """\
 You are the subagent "{name}". Another agent gave you the task below and is waiting for your report.

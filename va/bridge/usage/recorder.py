@@ -9,7 +9,7 @@ import trio
 from va.bridge.call_log import CallRecord
 from va.bridge.usage import ledger
 from va.bridge.usage.prices import cost_at, listed_cost, own_prices
-from va.daemon.bookkeeping import run_logged_in_thread
+from va.daemon.logged_work import run_logged_in_thread
 from va.protocol.providers import TokenCounts
 
 _BATCH_SECONDS = 1

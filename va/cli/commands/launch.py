@@ -7,7 +7,7 @@ from typing import Any
 from va.cli.commands import conversations
 from va.cli.invocation import Invocation, table
 from va.cli.parsing import Commands, add_global_flags
-from va.cli.sessions.resuming import answers_in
+from va.cli.sessions.asking import answers_in
 from va.core.agent_entries import agent_entries
 from va.core.errors import VaError
 from va.core.loading import loading_for_good

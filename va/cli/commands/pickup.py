@@ -7,7 +7,7 @@ import sys
 from va.cli.invocation import Invocation
 from va.cli.parsing import Commands
 from va.cli.sessions.addressing import label
-from va.cli.sessions.resuming import post_answering
+from va.cli.sessions.asking import post_answering
 from va.core.errors import VaError
 from va.core.text import printable
 from va.protocol.conversations import PickupReply

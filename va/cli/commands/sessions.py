@@ -16,7 +16,7 @@ from va.cli.sessions.addressing import (
     label,
     pick_session,
 )
-from va.cli.sessions.resuming import post_answering
+from va.cli.sessions.asking import post_answering
 from va.cli.sessions.variables import add_env_flag, given_variables
 from va.core.errors import VaError
 from va.core.paths import user_path

@@ -16,7 +16,7 @@ from va.protocol.conversations import MAX_PROMPT_CHARS, ConversationPage, Prompt
 from va.server.routes.body import request_body
 from va.server.routes.sessions import find_session
 from va.server.services import Services
-from va.sessions.conversation import AgentStore
+from va.sessions.agent_store import AgentStore
 from va.sessions.hosted.host import host_of
 from va.sessions.prompting import Prompt
 from va.sessions.submissions import Receipt

@@ -13,20 +13,20 @@ from va.agents import adapter_of
 from va.conversations import catalog
 from va.conversations import log as launch_log
 from va.core.errors import VaError
-from va.daemon.bookkeeping import run_logged_in_thread
+from va.daemon.logged_work import run_logged_in_thread
 from va.protocol.models import AgentOption
 from va.protocol.questions import Question
 from va.protocol.terminal import SESSION_VARIABLE, Size
 from va.pty_runtime.process.pty import Command, Exit, OpenPty, Pty
 from va.pty_runtime.session import Session
 from va.sessions.agent_state import ENDED_BY_USER, agent_of
+from va.sessions.dialogs import Dialog, one_line
 from va.sessions.evidence import Reading
 from va.sessions.hosted.chat import Chat
 from va.sessions.hosted.process import AgentProcess, Refused, running
 from va.sessions.hosted.turn import HostedTurn, Permission, images_in
 from va.sessions.late_tools import forget_listing, wait_for_tools
 from va.sessions.plan import PlannedSession
-from va.sessions.questions import Dialog, one_line
 from va.sessions.resuming import alone_in
 
 if TYPE_CHECKING:

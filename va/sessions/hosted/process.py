@@ -23,7 +23,7 @@ from va.core.errors import VaError
 from va.core.files import private_directory, write_atomic
 from va.core.paths import data_dir
 from va.core.registry import find_agent
-from va.daemon.bookkeeping import run_logged_in_thread
+from va.daemon.logged_work import run_logged_in_thread
 from va.protocol.terminal import DEFAULT_SIZE, SESSION_VARIABLE
 from va.pty_runtime.process.pty import Command, OpenPty, Pty
 from va.sessions.plan import PlannedSession

@@ -22,7 +22,7 @@ from va.pty_runtime.session import Session
 from va.sessions.agent_state import agent_of
 from va.sessions.by_hand import hand_started
 from va.sessions.hosted.host import host_of
-from va.sessions.submit import squeezed
+from va.sessions.typist import squeezed
 
 _MOST_CANDIDATES = 20
 _COMPARED_CHARS = 40
