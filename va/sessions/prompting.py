@@ -221,7 +221,7 @@ class Prompt:
             turns_before = status.turns_ended
 
     def _only_seemed_done(self, status: AgentStatus) -> bool:
-        """On a busy machine an agent may show its work only after va has taken the turn for over."""
+        """On a busy machine an agent may show its work only after va took the turn for over."""
         now = self._status.value
         has_gone_on = now and (
             now.state in ("working", "blocked") or now.turns_ended > status.turns_ended
