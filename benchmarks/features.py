@@ -33,7 +33,7 @@ from tests.support.repositories import Task, new_repository
 from tests.support.tool_calls import Agent
 from va.core.files import write_atomic
 
-BUSY_SECONDS = 1.5
+BUSY_SECONDS = 1
 # From an action in the page to the frame that shows `text` in the last match of `selector`.
 TIME_UNTIL = """([action, selector, text]) => new Promise((done) => {
     const start = performance.now();
@@ -346,7 +346,7 @@ def fallback(bench):
         add_profile("sound", config={"base_url": sound.url})
         add_profile("down", config={"base_url": down.url}, fallbacks=["sound"])
         ask("sound")
-        time.sleep(1.5)
+        bench.api("GET", "/usage?since=1h")  # which loads the prices
         yield "floor: a call with no fallback", median_ms(lambda: ask("sound"))
         yield "the call that meets the outage", milliseconds(lambda: ask("down"))
         yield "a later call", median_ms(lambda: ask("down"))
@@ -398,7 +398,7 @@ def files(bench):
     yield "an upload", median_ms(lambda: bench.api("POST", "/uploads?name=a.png", data))
     for number in range(bench.size(20, 20_000)):
         os.makedirs(folder / f"folder{number}")
-    yield "floor: listing the folders", median_ms(lambda: os.listdir(folder))
+    yield "floor: os.listdir", median_ms(lambda: os.listdir(folder))
     yield (
         "the directory picker",
         median_ms(lambda: bench.api("GET", f"/directories?path={folder}/")),
