@@ -2,7 +2,9 @@
 
 import json
 import os
+import shutil
 import socket
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -208,3 +210,11 @@ def test_nor_does_it_leave_its_path_or_its_folder_for_temporary_files(stopped_af
     assert path.startswith(f"{home}/own:/usr/local/sbin:")
     assert "venv" not in path
     assert str(home) not in rest
+
+
+def test_a_background_daemon_runs_the_git_on_the_profiles_path(stopped_afterwards, home):
+    subprocess.run(["git", "init", "-q", project := home / "project"], check=True)
+    program(home / "bin/gemini", "#!/bin/sh\nexec cat\n")
+    program(home / "bin/git", f'#!/bin/sh\necho "$@" >> ~/calls\nexec {shutil.which("git")} "$@"\n')
+    assert va("session", "create", "gemini", cwd=project).returncode == 0
+    assert "ls-files" in (home / "calls").read_text()

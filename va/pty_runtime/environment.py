@@ -66,6 +66,8 @@ class LoginEnvironment:
                 shell = login_shell(self._variables)[0]
                 exported = await _ask_shell(shell, self._variables, keeper, timeout)
                 self._variables = _without(_SHELLS_OWN, exported)
+                # The daemon runs git too, which may be on no system path, as with Nix.
+                os.environ["PATH"] = os.pathsep.join([exported["PATH"], *os.get_exec_path()])
         except (VaError, OSError) as error:
             self.warning = f"sessions get the daemon's environment, not the login shell's: {error}"
             logger.warning("%s", self.warning)
