@@ -315,3 +315,14 @@ def test_a_screen_alone_is_frozen_without_its_history():
     screen.feed((b"x" * 100 + b"\r\n") * 10_000)
     alone, whole = (len(screen.terminal.encode(history=history)) for history in (False, True))
     assert alone < whole / 10
+
+
+def test_output_taken_a_byte_at_a_time_ends_in_the_same_state():
+    size = Size(20, 6)
+    output = b"line\r\n" * 500 + generate(random.Random(0), size) + b"\x1b[?7$p\x1b[?6n"
+    whole, bytewise = (EmulatedScreen(size, DARK, 1000) for _ in range(2))
+    answers = bytewise.feed(output[:2500])  # which is deferred
+    for byte in (output[n : n + 1] for n in range(2500, len(output))):
+        answers += bytewise.feed(byte) if (taken := bytewise.take(byte)) is None else taken
+    assert answers == whole.feed(output)
+    assert b"".join(bytewise.freeze(1 << 20)) == b"".join(whole.freeze(1 << 20))
