@@ -23,7 +23,6 @@ _HELD_BACK = re.compile(
     rb"(?:\x1b(?:\[[0-?]*)?|[\xc2-\xdf]|[\xe0-\xef][\x80-\xbf]?|[\xf0-\xf4][\x80-\xbf]{0,2})\Z"
 )
 _LONGEST_HELD = 48
-_PRINTABLE = range(0x20, 0x7F)
 _ROWS_WORTH_SHELVING, _BYTES_WORTH_SHELVING = 500, 4096
 _HUGE_GRID_CELLS = 100_000  # there, a few bytes that scroll or erase can be much work
 # Output that took this long is likely to be followed by more, for some times as long.
@@ -64,9 +63,6 @@ class EmulatedScreen:
     def take(self, data: bytes) -> bytes | None:
         if self._shelf or time.monotonic() < self._slow_until:
             return None
-        if len(data) == 1 and data[0] in _PRINTABLE and not (self._held or self._skimmer.is_behind):
-            self._terminal.feed(data)  # an echo, which holds nothing to look for
-            return self._take_replies()
         return self._feed(data, only_if_quick=True)
 
     def _feed(self, data: bytes, *, only_if_quick: bool) -> bytes | None:
