@@ -11,9 +11,11 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 # Windows delivers Ctrl-C only between two waits.
 _LONGEST_WAIT_SECONDS = 0.2 if sys.platform == "win32" else threading.TIMEOUT_MAX
@@ -26,7 +28,7 @@ class Threads(Generic[T]):
     """
 
     def __init__(self) -> None:
-        self._outcomes = queue.SimpleQueue[T | BaseException]()
+        self._outcomes = queue.SimpleQueue[T | BaseException | partial[None]]()
 
     def start(self, *jobs: Callable[[], T | None]) -> None:
         for job in jobs:
@@ -42,6 +44,12 @@ class Threads(Generic[T]):
     def report(self, outcome: T) -> None:
         self._outcomes.put(outcome)
 
+    def hand_over(self, work: Callable[[], R]) -> R:
+        """Have `next_outcome` do `work`, since Ctrl-C interrupts only the main thread."""
+        result = queue.SimpleQueue[R]()
+        self._outcomes.put(partial(lambda: result.put(work())))
+        return result.get()
+
     def next_outcome(self, deadline: float = math.inf) -> T:
         """Raises TimeoutError at `deadline`, a time of `time.monotonic`."""
         while (seconds := deadline - time.monotonic()) > 0:
@@ -49,5 +57,7 @@ class Threads(Generic[T]):
                 outcome = self._outcomes.get(timeout=min(seconds, _LONGEST_WAIT_SECONDS))
                 if isinstance(outcome, BaseException):
                     raise outcome
-                return outcome
+                if not isinstance(outcome, partial):
+                    return outcome
+                outcome()
         raise TimeoutError

@@ -29,6 +29,7 @@ class StateReached(TypedDict):
 
 
 Outcome = str | Exited | StateReached  # a string is the line that matched
+Search = Callable[[str], re.Match[str] | None]
 
 
 def wait_for_first(
@@ -42,8 +43,11 @@ def wait_for_first(
     deadline = time.monotonic() + (timeout or math.inf)
     threads = Threads[tuple[str, Outcome]]()
 
+    # A slow pattern holds up every thread, so it runs where Ctrl-C can end it.
+    search = pattern and (lambda text: threads.hand_over(partial(pattern.search, text)))
+
     def follow(session_id: str) -> tuple[str, Outcome]:
-        return session_id, _wait_for(endpoint, session_id, pattern, states)
+        return session_id, _wait_for(endpoint, session_id, search, states)
 
     threads.start(*(partial(follow, session_id) for session_id in session_ids))
     last = None
@@ -58,7 +62,7 @@ def wait_for_first(
 
 
 def _wait_for(
-    endpoint: Endpoint, session_id: str, pattern: re.Pattern[str] | None, states: list[str]
+    endpoint: Endpoint, session_id: str, search: Search | None, states: list[str]
 ) -> Outcome:
     def get(reply: type[T], suffix: str) -> T:
         return endpoint.call(reply, "GET", f"/sessions/{session_id}{suffix}", timeout=None)
@@ -73,7 +77,7 @@ def _wait_for(
             [text, *(line.rstrip(" ") for line in text.split("\n") if line[-1:] == " ")]
         )
 
-    if pattern is None:
+    if search is None:
         session = get(SessionInfo, f"?wait={','.join(states or ['exited'])}")
         if (state := session.get("agent_state")) and state in states:
             return StateReached(type=state, notice=session["agent_state_reason"])
@@ -81,12 +85,10 @@ def _wait_for(
             return cast(Exited, session["status"])
         return StateReached(type=session["activity"], notice=session["notice"])
     with contextlib.closing(ViewerLink(endpoint, session_id, every_byte=True)) as link:
-        return _watch(link, pattern, shown)
+        return _watch(link, search, shown)
 
 
-def _watch(
-    link: ViewerLink, pattern: re.Pattern[str], shown: Callable[[bool], str]
-) -> str | Exited:
+def _watch(link: ViewerLink, search: Search, shown: Callable[[bool], str]) -> str | Exited:
     """Searches the stream, so no line is missed, and the screen, for text drawn in pieces."""
     unfinished, check_at = b"", math.inf
     while True:
@@ -102,7 +104,7 @@ def _watch(
             unfinished = b"\0"  # the line's start is unknown, so `^` must not match there
         else:
             continue
-        if text is not None and (match := pattern.search(text)):
+        if text is not None and (match := search(text)):
             return text[text.rfind("\n", 0, match.start()) + 1 :].partition("\n")[0].lstrip("\0")
         if isinstance(event, dict) and event["type"] == "exited":
             return event

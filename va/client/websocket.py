@@ -37,6 +37,7 @@ class BlockingSocket:
         self._framing = Framing(is_client=True)
         self._socket, early = _shake_hands(endpoint, path)
         self._socket.setblocking(False)
+        self._descriptor = self._socket.fileno()
         if early:
             self._framing.feed(early)
         self._not_ready: tuple[type[OSError], ...] = (BlockingIOError,)
@@ -50,7 +51,7 @@ class BlockingSocket:
         self._written = 0
 
     def _selector(self, events: int) -> selectors.BaseSelector:
-        (selector := _Selector()).register(self._socket, events)
+        (selector := _Selector()).register(self._descriptor, events)
         return selector
 
     def receive(self, deadline: float = math.inf) -> bytes | str | None:
@@ -70,7 +71,7 @@ class BlockingSocket:
                 reading = 0 if framing.is_over else EVENT_READ
                 waiting = self._selector(reading | EVENT_WRITE) if self._unsent else self._readable
             seconds = None if deadline == math.inf else deadline - time.monotonic()
-            if not (is_ready := bool(waiting.select(seconds))):
+            if not (is_ready := _is_ready(waiting, seconds)):
                 return None
 
     def send(self, message: bytes | str) -> None:
@@ -80,7 +81,7 @@ class BlockingSocket:
     def offer(self, message: bytes | str) -> bool:
         """Send a short message, if that needs no waiting."""
         with self._lock:
-            if len(message) > _SHORT_BYTES or self._unsent or not self._writable.select(0):
+            if len(message) > _SHORT_BYTES or self._unsent or not _is_ready(self._writable, 0):
                 return False
             before = self._written
             self._unsent += self._framing.message(message)
@@ -93,12 +94,12 @@ class BlockingSocket:
 
     def close(self) -> None:
         """End the connection now. Whichever thread waits on it gets `Dropped`."""
-        with self._lock, contextlib.suppress(OSError):
+        with self._lock, self._socket, contextlib.suppress(OSError):
             self._unsent += self._framing.close()
             self._write_some()
             self._framing.is_over = True
             self._unsent.clear()
-            self._socket.shutdown(socket.SHUT_RDWR)  # the descriptor is freed with this object
+            self._socket.shutdown(socket.SHUT_RDWR)  # closing alone would wake no thread
 
     def _write_all(self, encode: Callable[[], bytearray]) -> None:
         with self._lock:
@@ -113,7 +114,7 @@ class BlockingSocket:
                     return
                 if not self._unsent:  # it could not be written
                     raise Dropped(LOST)
-            self._selector(EVENT_WRITE).select()
+            _is_ready(self._selector(EVENT_WRITE), None)
 
     def _read_some(self) -> None:
         try:
@@ -133,6 +134,13 @@ class BlockingSocket:
             pass
         except OSError:
             self._unsent.clear()
+
+
+def _is_ready(selector: selectors.BaseSelector, seconds: float | None) -> bool:
+    try:
+        return bool(selector.select(seconds))
+    except OSError:  # how Windows reports a socket that another thread has closed
+        return True
 
 
 def _shake_hands(endpoint: Endpoint, path: str) -> tuple[socket.socket, bytes]:

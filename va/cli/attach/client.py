@@ -39,8 +39,10 @@ def attach_here(endpoint: Endpoint, session_id: str | None, label: str | None) -
         raw.enter_context(console.raw_mode())
         (code, ending), label = terminal.run(signals, raw.close)
     if label is not None:
-        with contextlib.suppress(OSError):
+        try:
             print(f"[{printable(label)}: {ending}]", file=sys.stderr)
+        except OSError:  # the terminal has been closed
+            os._exit(code)  # a normal exit would try to flush again, and change the code
     return code
 
 

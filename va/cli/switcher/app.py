@@ -1,5 +1,6 @@
 """Runs the switcher. It is fed the keys through a pipe, since `Keyboard` reads the terminal."""
 
+import contextlib
 import os
 import re
 import sys
@@ -29,6 +30,7 @@ from va.protocol.terminal import DEFAULT_SIZE
 
 _ESCAPE_SECONDS = 0.03
 _FIRST_LIST_SECONDS = 1
+_PASTE_START, _PASTE_END = b"\x1b[200~", b"\x1b[201~"
 # Key releases and focus reports that the session had asked for may still be on their way.
 _LATE_REPORT = re.compile(rb"\x1b\[(?:[IO]|[\d:;]*u|[\d;]*:3[A-Z~])")
 
@@ -46,13 +48,14 @@ class Switcher:
     def refresh(self, alert: bytes = b"") -> None:
         if alert:
             self._alerts.append(alert)
-        if self._app:
-            self._app.invalidate()
+        if (app := self._app) and (loop := app.loop):
+            with contextlib.suppress(RuntimeError):  # the switcher has just closed
+                loop.call_soon_threadsafe(app.invalidate)
 
     def run(self, keyboard: Keyboard, is_called_off: Callable[[], bool]) -> SessionInfo | None:
         """The session that the user picks."""
         self._picker.feed.has_news.wait(_FIRST_LIST_SECONDS)
-        is_shut, passing = False, Threads[bool]()
+        is_shut, passing = False, Threads[bytes]()
         with create_pipe_input() as pipe:
             app = self._app = self._build(pipe)
             keys = keyboard.until(lambda: is_shut or is_called_off())
@@ -65,11 +68,11 @@ class Switcher:
             unused = get_typeahead(pipe)
             while not pipe.closed:
                 unused += pipe.read_keys()
-            passing.next_outcome()  # or both threads would close the pipe
+            half_a_paste = passing.next_outcome()  # also keeps both from closing the pipe
             unused += [*pipe.read_keys(), *pipe.flush_keys()]
         typed = "".join(key.data for key in unused if key.key != Keys.BracketedPaste)
-        if typed and (picked or self._picker.attached):
-            keyboard.put_back(typed.encode(errors="surrogateescape"))
+        if (typed or half_a_paste) and (picked or self._picker.attached):
+            keyboard.put_back(typed.encode(errors="surrogateescape") + half_a_paste)
         return picked
 
     def _build(self, pipe: PipeInput) -> Application[SessionInfo | None]:
@@ -111,16 +114,24 @@ class Switcher:
             raise BrokenPipeError from error
 
 
-def _pass_keys(typed: Iterator[bytes | Hotkey], pipe: PipeInput) -> bool:
-    """The end of the input closes the switcher: on its own key, on Ctrl-], or if called off."""
+def _pass_keys(typed: Iterator[bytes | Hotkey], pipe: PipeInput) -> bytes:
+    """The end of the input closes the switcher: on its own key, on Ctrl-], or if called off.
+
+    Returns a paste that has not ended. Without its start, the rest would reach a session as keys.
+    """
+    held = bytearray()
     try:
         for keys in typed:
             if not isinstance(keys, bytes):
                 break
-            pipe.send_bytes(_LATE_REPORT.sub(b"", keys))
+            held += _LATE_REPORT.sub(b"", keys)
+            start = held.rfind(_PASTE_START)
+            whole = len(held) if start <= held.rfind(_PASTE_END) else start
+            pipe.send_bytes(bytes(held[:whole]))
+            del held[:whole]
     finally:
         pipe.close()
-    return True
+    return bytes(held)
 
 
 def _size() -> Size:

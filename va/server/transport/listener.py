@@ -72,7 +72,8 @@ class Connection:
     def take_over(self) -> None:
         """Hypercorn reads no more. What follows is for the caller of `read`."""
         self._upgraded.set()
-        trio.lowlevel.notify_closing(self._raw)  # ends Hypercorn's wait, and leaves the socket open
+        if self._raw.fileno() >= 0:  # the peer may have left already
+            trio.lowlevel.notify_closing(self._raw)  # ends Hypercorn's wait; the socket stays open
         self.patience.value = 0
 
     async def finish_request(self) -> None:
