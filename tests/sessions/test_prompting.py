@@ -56,6 +56,8 @@ def test_each_outcome_has_its_exit_code(agent, daemon, home):
     reach(daemon, session, "done")
 
     assert prompt("--wait", input="a\nb \x1b[2J\n") == (0, "You said: a\nb ␛[2J\n")
+    assert prompt("--wait", "STARVED") == (0, "You said: STARVED\n")
+    assert (home / "typed").read_bytes().endswith(b"STARVED\x1b[201~\r\r")
     assert prompt("--wait", "ASK")[0] == 4
     daemon.type(session, "\r")
     reach(daemon, session, "done")
@@ -77,8 +79,8 @@ def test_each_outcome_has_its_exit_code(agent, daemon, home):
     assert answers == [(0, f"You said: {text}\n") for text in ("one", "two", "one")]
     parts = json.loads(va("session", "read", "a", "--conversation", "--json").stdout)["parts"]
     prompts = [part["text"] for part in parts if part["kind"] == "prompt"]
-    assert prompts[:6] == ["first", "a\nb ␛[2J", "ASK", "FAIL", "SLOW", "my draft"]
-    assert sorted(prompts[6:]) == ["one", "one", "two"]
+    assert prompts[:7] == ["first", "a\nb ␛[2J", "STARVED", "ASK", "FAIL", "SLOW", "my draft"]
+    assert sorted(prompts[7:]) == ["one", "one", "two"]
 
     for body in ({"text": " "}, {"text": "x" * 100_001}, {"text": "x", "timeout": 0}):
         with pytest.raises(VaError, match=r"empty|at most|greater"):

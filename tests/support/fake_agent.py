@@ -5,6 +5,7 @@ other is answered with "You said: ...". Every byte that it reads goes to ~/typed
 ~/untrusted it asks at its start, and with "~/signed out" a question swallows the first paste.
 With ~/stuck it shows that paste only once the daemon has begun to restart.
 LATE is a turn on a very busy machine: it shows no work for 6 s, and then takes as long again.
+STARVED takes its first Enter for a new line, as Gemini CLI does on such a machine.
 """
 
 import json
@@ -52,8 +53,10 @@ def ask(question):
 def read_prompt(state):
     text, data = "", b""
     box(text, state)
-    while (data := data + key()) != b"\r":
-        if data.startswith(b"\x1b[200~") and data.endswith(b"\x1b[201~"):
+    while (data := data + key()) != b"\r" or ("STARVED" in text and not text.endswith("\n")):
+        if data == b"\r":
+            text += "\n"
+        elif data.startswith(b"\x1b[200~") and data.endswith(b"\x1b[201~"):
             text += data[6:-6].decode().replace("\r", "\n") + "\0"
             if (home / "stuck").exists():
                 (home / "stuck").unlink()
@@ -69,7 +72,7 @@ def read_prompt(state):
             text = text[:-1] if data == b"\x7f" else text + data.decode()
         data = b""
         box(text)
-    return text.replace("\0", "")
+    return text.replace("\0", "").removesuffix("\n")
 
 if (home / "untrusted").exists():
     ask("Trust this repository?")

@@ -2,6 +2,8 @@
 
 import contextlib
 import functools
+import itertools
+import operator
 import re
 import sys
 import time
@@ -94,6 +96,7 @@ class Typist:
         self._agent = agent_of(session)
         self._pid = self._agent.pid
         self._left: str | None = None  # what an attempt that was cut short put into the box
+        self._blank_lines = 0  # at the box's end, when Enter was pressed
 
     async def attempt(self) -> None:
         """Notes the submission on its receipt, unless the agent turns out not to be at its box."""
@@ -106,13 +109,34 @@ class Typist:
                     await self._press_enter(write)
         if self._receipt.submission:
             with trio.move_on_after(_TAKEN_SECONDS):
-                while not self._is_blocked() and await self.content() == self._left:
-                    await trio.sleep(_LOOK_SECONDS)
+                await self._wait_until_taken()
                 return
             raise VaError("the agent did not take Enter, and the prompt is still in its box")
 
+    async def _wait_until_taken(self) -> None:
+        """A starved agent may still take Enter for a part of the paste, and so for a new line."""
+        while not self._is_blocked() and (lines := await self._lines()) is not None:
+            content = "".join(lines)
+            if self._has_gained_a_line(lines):
+                self._left, self._blank_lines = content, _blank_at_end(lines)
+                async with self._session.input.reserved() as write:
+                    if await self._lines() == lines and not self._is_blocked():
+                        self._agent.prompt_submitted()
+                        await write(b"\r")
+            elif content != self._left:
+                return
+            await trio.sleep(_LOOK_SECONDS)
+
+    def _has_gained_a_line(self, lines: list[str]) -> bool:
+        """The box may have scrolled for it."""
+        content, is_longer = "".join(lines), _blank_at_end(lines) > self._blank_lines
+        return is_longer and bool(content) and (self._left or "").endswith(content)
+
     async def content(self) -> str | None:
         """What the box shows, squeezed. None if there is no box."""
+        return None if (lines := await self._lines()) is None else "".join(lines)
+
+    async def _lines(self) -> list[str] | None:
         output = self._session.output
         await output.catch_up()
         if output.closed:
@@ -122,7 +146,7 @@ class Typist:
             return None
         edge = boxes[-1].groupdict().get("edge")
         lines = boxes[-1]["text"].split("\n")
-        return squeezed("".join(line[: len(edge) if edge else None] for line in lines))
+        return [squeezed(line[: len(edge) if edge else None]) for line in lines]
 
     async def take_back(self, earlier: str | None) -> None:
         """Clears the box if the text has returned to it since it showed `earlier`."""
@@ -185,6 +209,7 @@ class Typist:
         return self._left is not None
 
     async def _press_enter(self, write: Callable[[bytes], Awaitable[bool]]) -> None:
+        self._blank_lines = _blank_at_end(await self._lines() or [])
         if self._is_ready() and (status := self._agent.status.value):
             submission = Submission(time.time(), status.turns_ended)
             self._session.activity.note_keys(b"\r")
@@ -222,6 +247,10 @@ async def leaving_no_draft(session: Session, agent: Agent) -> AsyncIterator[None
     yield
     if typist:
         await typist.take_back(earlier)
+
+
+def _blank_at_end(lines: list[str]) -> int:
+    return len(list(itertools.takewhile(operator.not_, reversed(lines))))
 
 
 def _has_fewer_probes(count: int, content: str) -> bool:
