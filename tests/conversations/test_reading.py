@@ -7,7 +7,7 @@ import pytest
 from tests.support.conversations import Sample
 from tests.support.daemon import va
 from tests.support.launching import Recorder
-from va.agents import parts
+from va.agents import lines
 from va.agents.parts import Span
 from va.conversations import catalog
 from va.conversations.listing import Query, list_conversations
@@ -19,7 +19,7 @@ def said(text):
 
 
 def test_stretches_join_up_in_both_directions(home, monkeypatch):
-    monkeypatch.setattr(parts, "MAX_RECORD_BYTES", 1000)
+    monkeypatch.setattr(lines, "MAX_RECORD_BYTES", 1000)
     chance, sample = random.Random(1), Sample("claude", home)
     texts = [f"{n} " + "x" * chance.choice([0, 50, 400, 850, 2500]) for n in range(200)]
     sample.append(*map(said, texts))

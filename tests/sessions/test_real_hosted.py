@@ -12,7 +12,7 @@ import pytest
 from tests.support.agent_clis import ASKS_FIRST, SHELL_TOOLS, isolated, past_first_run, use_agent
 from tests.support.daemon import eventually, running_daemon, va
 from tests.support.launching import git, write_files
-from tests.support.mock_providers import Call, MockProvider, Turn
+from tests.support.mock_providers import Call, MockProvider, Raw, Turn
 from tests.support.providers import add_profile
 from tests.support.tool_calls import Agent
 
@@ -198,3 +198,31 @@ def test_copilot_stays_in_plan_mode_and_qwen_code_gets_an_image(project, data_di
         assert "data:image/png;base64," in sent_by("qwen", f"say-one {image}", [])
         assert "touch copilot.one" in copilot.result()
         assert not (project / "copilot.one").exists()
+
+
+@isolated
+def test_a_failure_on_the_agents_own_account_fails_the_turn(project, home):
+    def script(request):
+        if re.findall(r"(say|fail)-it", str(request.body))[-1:] == ["fail"]:
+            return Raw.json({"error": {"message": "Out of order", "code": 400}}, 400)
+        return Turn("Fine.")
+
+    def run(agent):
+        body = {"tool": agent, "project_path": str(project), "hosted": True, "env": env}
+        made = daemon.api("POST", "/sessions", body | {"answers": {"trust": "trust"}})
+        assert "Out of order" in prompt(daemon, made["session_id"], "fail-it", "failed")["reason"]
+        assert prompt(daemon, made["session_id"], "say-it")["answer"] == "Fine."
+
+    with running_daemon() as daemon, MockProvider(script, strict=False) as provider:
+        url = f"{provider.url}/v1"
+        env = {"COPILOT_PROVIDER_BASE_URL": url, "COPILOT_MODEL": "m1"}
+        past_first_run(project, "codex")
+        codex = f'model_provider="own"\nmodel_providers.own={{name="own",base_url="{url}"}}\n'
+        pi = {"baseUrl": url, "api": "openai-completions", "apiKey": "x", "models": [{"id": "m1"}]}
+        files = {
+            ".codex/config.toml": codex + (home / ".codex/config.toml").read_text(),
+            ".pi/agent/models.json": json.dumps({"providers": {"own": pi}}),
+        }
+        write_files(home, files)
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(run, ("codex", "copilot", "pi")))

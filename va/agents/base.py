@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from va.agents.parts import PartReader
     from va.agents.state_rules import StateRules
     from va.agents.store import Database, Env, TitleFile, TranscriptFolder
+    from va.agents.transcript import Record
     from va.agents.wiring import ModelServer
     from va.providers.profile import ApiType
 
@@ -69,6 +70,9 @@ class Adapter:
     check_hosted: Callable[[Env, Path], None] = lambda env, folder: None
     # The ACP mode to go on in, given its arguments and the mode that it has started in.
     hosted_mode: Callable[[Env, Sequence[str], str], str] = lambda env, args, mode: mode
+    # For an agent that reports no provider's failure over ACP. If this record of its transcript
+    # ends a turn: the error, or "" if the turn went well.
+    turn_ending: Callable[[Record], str | None] | None = None
 
     # How it shows its state. Without rules, va goes by its status sequences and its output.
 

@@ -18,8 +18,9 @@ from va.agents.base import (
     read_settings,
     with_repository,
 )
+from va.agents.lines import Branching, Link, from_lines
 from va.agents.mcp_config import HARMLESS_TOOLS, NAME, Entry, NameTaken, check_name_is_free
-from va.agents.parts import Said, from_lines, said_in_blocks
+from va.agents.parts import Said, said_in_blocks
 from va.agents.state_rules import (
     REPORTS,
     REPORTS_QUESTION,
@@ -214,6 +215,16 @@ def _said_in(record: Record) -> Iterator[Said]:
         yield Said("prompt", _as_typed(content))
 
 
+def _link_of(record: Record) -> Link | None:
+    """A tool's result names its own call, and a compaction names nothing."""
+    blocks = objects(at(record, "message", "content"))
+    is_result = any(block.get("type") == "tool_result" for block in blocks)
+    is_compaction = record.get("subtype") == "compact_boundary" or record.get("isCompactSummary")
+    if "parentUuid" not in record or record.get("isSidechain") or is_result or is_compaction:
+        return None
+    return Link(record["parentUuid"], only_over_a_prompt=True)
+
+
 def _as_typed(content: object) -> list[Record]:
     return [{"text": _NOT_TYPED.sub("", text).strip()} for text in texts(content)]
 
@@ -243,7 +254,7 @@ ADAPTER = Adapter(
     give_skills=_give_skills,
     asks_about_files=_has_users_settings,
     transcripts=_transcripts,
-    read_parts=from_lines(_said_in),
+    read_parts=from_lines(_said_in, Branching("uuid", _link_of)),
     process_notes=lambda env: _home(env) / "sessions",
     states=_STATES,
     trusts=_trusts,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 import os
 import re
@@ -21,8 +22,9 @@ from va.agents.base import (
     with_repository,
 )
 from va.agents.conversation import Conversation, as_title
+from va.agents.lines import Segment, from_lines
 from va.agents.mcp_config import NAME, Entry, NameTaken
-from va.agents.parts import Said, from_lines
+from va.agents.parts import Said
 from va.agents.state_rules import (
     KEY_HINT,
     REPORTS,
@@ -57,7 +59,9 @@ if TYPE_CHECKING:
 
 # Not OPENAI_API_KEY, which ~/.codex/.env would replace and the project's own code may need.
 _KEY_VARIABLE = "VIBEAROUND_CODEX_API_KEY"
-_ROLLOUT = re.compile(r"rollout-.*([0-9a-f-]{36})\.jsonl$")
+# After a rewind, the name also holds the id of the new file.
+_ROLLOUT = re.compile(r"rollout-.*-([0-9a-f-]{36})(?:_[0-9a-f-]{36})?\.jsonl$")
+_FOLDERS = ("sessions", "archived_sessions")
 _TITLES_BYTES = 4 * 1024 * 1024
 DESKTOP_MARK = "# VIBEAROUND-CODEX-DESKTOP"  # on va's edits to config.toml for Codex Desktop
 
@@ -273,6 +277,36 @@ def _said_in(record: Record) -> Iterator[Said]:
             yield Said("tool_result", at(item, "output"), call_id)
 
 
+def _earlier_segments(path: str) -> Sequence[Segment]:
+    """A rewind or a fork begins a new file, which names how much of an older one comes first."""
+    if not all(os.path.exists(each.path) for each in _find_earlier_segments(path)):
+        _find_earlier_segments.cache_clear()  # one has been archived
+    return _find_earlier_segments(path)
+
+
+@functools.lru_cache(maxsize=64)
+def _find_earlier_segments(path: str) -> tuple[Segment, ...]:
+    folders = [each for each in Path(path).parents if each.name in _FOLDERS][:1]
+    roots = [each.with_name(name) for each in folders for name in _FOLDERS]
+    segments: list[Segment] = []
+    while True:
+        with open(path, "rb") as file:
+            base = at(Transcript(file, path, 0).first(), "payload", "history_base")
+        id, size = at(base, "thread_id"), at(base, "end_byte_offset")
+        if not (isinstance(size, int) and re.fullmatch("[0-9a-f-]{36}", str(id))):
+            return tuple(segments)
+        path = next((str(each) for root in roots for each in root.rglob(f"*{id}.jsonl")), "")
+        if not path or any(path == each.path for each in segments):
+            return tuple(segments)
+        segments.insert(0, Segment(path, max(0, min(size, os.stat(path).st_size))))
+
+
+def _turn_ending(record: Record) -> str | None:
+    if at(record, "payload", "type") != "task_complete":
+        return None
+    return str(at(record, "payload", "error", "message") or "")
+
+
 _STATES = StateRules(
     (
         REPORTS_QUESTION,
@@ -305,7 +339,8 @@ ADAPTER = Adapter(
     give_tools=_give_tools,
     check_name=_check_own_servers,
     transcripts=_transcripts,
-    read_parts=from_lines(_said_in),
+    read_parts=from_lines(_said_in, earlier_segments=_earlier_segments),
+    turn_ending=_turn_ending,
     database=_database,
     titles=lambda env: TitleFile(_home(env) / "session_index.jsonl", _read_titles),
     open_conversations=_open_conversations,

@@ -21,8 +21,9 @@ from va.agents.base import (
     output_tokens,
     read_settings,
 )
+from va.agents.lines import from_lines
 from va.agents.mcp_config import HARMLESS_TOOLS, NAME, Entry
-from va.agents.parts import Said, from_lines
+from va.agents.parts import Said
 from va.agents.state_rules import (
     REPORTS,
     REPORTS_QUESTION,
@@ -160,6 +161,15 @@ def _said_in(record: Record) -> Iterator[Said]:
             yield Said("tool_result", output, at(data, "toolCallId"), failed=failed)
 
 
+def _turn_ending(record: Record) -> str | None:
+    match None if record.get("agentId") else record.get("type"):
+        case "session.error":
+            return str(at(record, "data", "message") or "Its turn ended in an error")
+        case "assistant.message" if not at(record, "data", "toolRequests"):
+            return ""
+    return None
+
+
 _BOX = r"^(?:╻▄+\n(?:┃.*\n)+╹▀+|─+\n❯.*\n(?:.*\n)*?─+)$"  # the second form is for NO_COLOR
 _STATES = StateRules(
     (
@@ -189,6 +199,7 @@ ADAPTER = Adapter(
     give_skills=_give_skills,
     transcripts=_transcripts,
     read_parts=from_lines(_said_in),
+    turn_ending=_turn_ending,
     open_conversations=_open_conversations,
     states=_STATES,
     trusts=_trusts,

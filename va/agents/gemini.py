@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from va.agents.base import Adapter, RenderContext, Rendering, read_settings
-from va.agents.parts import Said, from_lines, function_results
+from va.agents.lines import Branching, Link, from_lines
+from va.agents.parts import Said, function_results
 from va.agents.state_rules import (
     KEY_HINT,
     REPORTS,
@@ -188,6 +189,10 @@ def _said_in(record: Record) -> Iterator[Said]:
                 yield result._replace(id=f"{part_id}.result")
 
 
+def _link_of(record: Record) -> Link | None:
+    return Link(target, drops_target=True) if (target := record.get("$rewindTo")) else None
+
+
 # A frame at the screen's end. Under a quoted one, there would be the prompt box and the footer.
 _DIALOG = rf"^ ?│ (?:● +\d+\. |.*{KEY_HINT}).*\n(?: ?│.*\n)* ?╰.*(?:\n.*){{0,2}}\Z"
 _STATES = StateRules(
@@ -224,7 +229,7 @@ _STATES = StateRules(
 ADAPTER = Adapter(
     render=render,
     transcripts=_transcripts,
-    read_parts=from_lines(_said_in),
+    read_parts=from_lines(_said_in, Branching("id", _link_of)),
     states=_STATES,
     trusts=lambda env, folder: is_trusted_in(home(env, "GEMINI_CLI_HOME") / ".gemini", folder),
 )

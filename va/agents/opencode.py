@@ -46,8 +46,10 @@ SELECT part.rowid AS position, part.id, message_id, part.time_created AS created
     CASE WHEN json_valid(message.data) THEN json_remove(message.data, '$.summary')
     ELSE '' END AS message
 FROM part JOIN message ON message.id = message_id
-WHERE part.session_id = ? AND part.rowid {{}} ? ORDER BY part.rowid {{}} LIMIT ?
+WHERE part.session_id = ? AND part.rowid < ? AND part.rowid {{}} ? ORDER BY part.rowid {{}} LIMIT ?
 """
+_LAST_PART = "SELECT id FROM part WHERE session_id = ? AND rowid < ? ORDER BY rowid DESC LIMIT 1"
+_PAST_ALL_ROWS = 2**62
 _UNTITLED = "New session - "
 _PACKAGES = {
     "anthropic": "@ai-sdk/anthropic",
@@ -190,12 +192,33 @@ def _holds(conversation: Conversation, text: str) -> bool:
 
 
 def _read_parts(conversation: Conversation, span: Span) -> Stretch:
+    with open_database(Path(conversation.path)) as database:
+        return _read_stretch(database, conversation.id, span)
+
+
+def _first_undone_row(database: sqlite3.Connection, id: str) -> int:
+    """What `/undo` took back stays until the next prompt, for `/redo`."""
+    session = database.execute("SELECT * FROM session WHERE id = ?", [id]).fetchone()
+    revert = parse_record(str(dict(session or {}).get("revert")))
+    if not isinstance(message := revert.get("messageID"), str):
+        return _PAST_ALL_ROWS
+    query = "SELECT min(rowid) FROM part WHERE message_id = ?"
+    return database.execute(query, [message]).fetchone()[0] or _PAST_ALL_ROWS
+
+
+def _read_stretch(database: sqlite3.Connection, id: str, span: Span) -> Stretch:
     """A position is a row's number. The rows of a message change until it is complete."""
     forward = span.after is not None
     query = _PARTS.format(*((">=", "ASC") if forward else ("<", "DESC")))
-    position = span.after if forward else 2**62 if span.before is None else span.before
-    with open_database(Path(conversation.path)) as database:
-        rows = database.execute(query, (conversation.id, position, _ROWS_AT_ONCE)).fetchall()
+    position = span.after if forward else _PAST_ALL_ROWS if span.before is None else span.before
+    undone = _first_undone_row(database, id)
+    rows = database.execute(query, (id, undone, position, _ROWS_AT_ONCE)).fetchall()
+
+    def mark(end: int) -> str:
+        """Row numbers are given again once the undone rows are deleted, but ids are not."""
+        row = database.execute(_LAST_PART, (id, min(end, undone))).fetchone()
+        return str(row["id"]) if row else ""
+
     is_full, parts = len(rows) == _ROWS_AT_ONCE, []
     more = is_full if forward else span.before is not None
     rows.sort(key=lambda row: row["position"])
@@ -209,7 +232,8 @@ def _read_parts(conversation: Conversation, span: Span) -> Stretch:
         for index, said in enumerate(_said_in(parse_record(row["data"]), is_users)):
             parts.append(said.as_part(f"{row['id']}.{index}", timestamp(row["created"]) / 1000))
     start = span.after or (rows[0]["position"] if is_full and not forward else 0)
-    return Stretch([*filter(None, parts)], start, end, more)
+    is_rewound = span.after is not None and span.mark not in (None, mark(span.after))
+    return Stretch([*filter(None, parts)], start, end, more, mark(end), is_rewound)
 
 
 def _said_in(part: Record, is_users: bool) -> Iterator[Said]:

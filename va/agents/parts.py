@@ -1,13 +1,11 @@
 """Reading what was said in a conversation, a bounded stretch at a time. It blocks on the disk."""
 
 import json
-import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from va.agents.conversation import Conversation
-from va.agents.store import as_time, at, objects, texts, typed_prompt, yielding_gil
-from va.agents.transcript import MAX_RECORD_BYTES, Record, parse_record
+from va.agents.store import at, objects, texts, typed_prompt
 from va.protocol.conversations import ConversationPart, PartKind
 
 _LONGEST_TOOL_TEXT = 16_000
@@ -51,6 +49,7 @@ class Span(NamedTuple):
 
     after: int | None = None
     before: int | None = None
+    mark: str | None = None  # of the stretch that ended at `after`
 
 
 class Stretch(NamedTuple):
@@ -60,41 +59,11 @@ class Stretch(NamedTuple):
     start: int  # 0 at the conversation's beginning
     end: int
     more: bool  # whether the store already goes on after `end`
+    mark: str = ""  # changes if what comes before `end` is written anew
+    is_rewound: bool = False  # what came before `after` no longer holds
 
 
 PartReader = Callable[[Conversation, Span], Stretch]
-
-
-def from_lines(said_in: Callable[[Record], Iterable[Said]]) -> PartReader:
-    """A reader of JSON Lines, whose positions are offsets. It skips an overlong line."""
-
-    def read(conversation: Conversation, span: Span) -> Stretch:
-        with open(conversation.path, "rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            if span.after is None:
-                end = size if span.before is None else min(span.before, size)
-                start = max(0, end - MAX_RECORD_BYTES)
-            else:
-                start = min(span.after, size)
-                end = min(size, start + MAX_RECORD_BYTES)
-            file.seek(start)
-            *lines, unfinished = file.read(end - start).split(b"\n")
-        more = end < size
-        if lines or not more:
-            end -= len(unfinished)
-        # The first line is cut, so it is left to the stretch before, unless it fills this one.
-        if span.after is None and start and len(lines) + bool(unfinished) > 1:
-            start += len(lines.pop(0)) + 1
-        parts, offset = {}, start
-        for line in yielding_gil(lines):
-            record = parse_record(line)
-            for index, said in enumerate(said_in(record)):
-                if part := said.as_part(f"{offset}.{index}", as_time(record.get("timestamp"))):
-                    parts[part["id"]] = part
-            offset += len(line) + 1
-        return Stretch([*parts.values()], start, end, more)
-
-    return read
 
 
 def said_in_blocks(content: object) -> Iterator[Said]:

@@ -17,8 +17,9 @@ from va.agents.base import (
     output_tokens,
     read_settings,
 )
+from va.agents.lines import Branching, Link, from_lines
 from va.agents.mcp_config import NAME, Entry
-from va.agents.parts import Said, from_lines, said_in_blocks
+from va.agents.parts import Said, said_in_blocks
 from va.agents.state_rules import (
     KEY_HINT,
     REPORTS,
@@ -166,6 +167,19 @@ def _said_in(record: Record) -> Iterator[Said]:
             yield Said("tool_result", content, call_id, failed=failed)
 
 
+def _link_of(record: Record) -> Link | None:
+    return Link(record["parentId"]) if "parentId" in record else None
+
+
+def _turn_ending(record: Record) -> str | None:
+    match at(record, "message", "stopReason"):
+        case None | "toolUse":
+            return None
+        case "error":
+            return str(at(record, "message", "errorMessage") or "Its turn ended in an error")
+    return ""
+
+
 _STATES = StateRules(
     (
         REPORTS_QUESTION,
@@ -194,7 +208,8 @@ ADAPTER = Adapter(
     asks_about_files=lambda launch: True,
     transcripts=_transcripts,
     process_notes=lambda env: _notes(),
-    read_parts=from_lines(_said_in),
+    read_parts=from_lines(_said_in, Branching("id", _link_of)),
+    turn_ending=_turn_ending,
     states=_STATES,
     check_hosted=_check_hosted,
 )

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 
 from va.agents.base import Adapter, Equipment, RenderContext, Rendering, read_settings
 from va.agents.gemini import chats_in, is_trusted_in
+from va.agents.lines import Branching, Link, from_lines
 from va.agents.mcp_config import HARMLESS_TOOLS, NAME, Entry
-from va.agents.parts import Said, from_lines, function_results
+from va.agents.parts import Said, function_results
 from va.agents.state_rules import (
     REPORTS,
     REPORTS_QUESTION,
@@ -158,6 +159,10 @@ def _said_in(record: Record) -> Iterator[Said]:
                 yield Said("reasoning" if part.get("thought") else "text", part.get("text"))
 
 
+def _link_of(record: Record) -> Link | None:
+    return Link(record.get("parentUuid")) if record.get("subtype") == "rewind" else None
+
+
 _BOX = r"^─{8}.*\n[>!*](?: |$)"
 _STATES = StateRules(
     (
@@ -192,7 +197,7 @@ ADAPTER = Adapter(
     give_tools=_give_tools,
     give_skills=_give_skills,
     transcripts=_transcripts,
-    read_parts=from_lines(_said_in),
+    read_parts=from_lines(_said_in, Branching("uuid", _link_of)),
     process_notes=lambda env: home(env, "QWEN_HOME", ".qwen") / "sessions",
     states=_STATES,
     trusts=lambda env, folder: is_trusted_in(home(env, "QWEN_HOME", ".qwen"), folder),

@@ -45,8 +45,10 @@ class StoreScan:
     def __init__(self, env: Env, agents: Iterable[str], like_id: str = "") -> None:
         self._entries: list[Conversation | _TranscriptFile] = []
         self._titles: dict[str, str] = {}
+        self._in_database: set[tuple[str, str]] = set()
         for agent in agents:
             rows = _rows(adapter_of(agent).database(env))
+            self._in_database |= {(agent, row.id) for row in rows}
             indexed = {row.path for row in rows}
             files = _files(agent, env, like_id[:SHORT_ID])
             self._entries += [*rows, *(file for file in files if file.path not in indexed)]
@@ -86,6 +88,8 @@ class StoreScan:
             found = entry if isinstance(entry, Conversation) else _transcript(entry)
             if found is None or (found.agent, found.id) in seen:
                 continue
+            if found is not entry and (found.agent, found.id) in self._in_database:
+                continue  # a file that the conversation has left, as after a rewind
             if not found.workspace and isinstance(entry, _TranscriptFile):
                 key = entry.folder.root, entry.name.partition(os.sep)[0]
                 if key not in folders:

@@ -21,6 +21,8 @@ def read_page(conversation: Conversation | None, span: Span) -> ConversationPage
         "start": stretch.start,
         "end": stretch.end,
         "more": stretch.more,
+        "mark": stretch.mark,
+        "rewound": stretch.is_rewound,
     }
 
 

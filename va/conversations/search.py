@@ -14,14 +14,16 @@ from va.conversations.log import records_directory
 from va.conversations.reading import read_page
 from va.core.errors import VaError
 from va.core.files import locked, remove_file
+from va.protocol.conversations import ConversationPage
 
 _TABLES = """
 PRAGMA secure_delete = ON;
 CREATE TABLE IF NOT EXISTS conversation
-    (number INTEGER PRIMARY KEY, id, path, updated, position, texts);
+    (number INTEGER PRIMARY KEY, id, path, updated, position, mark, texts);
 CREATE VIRTUAL TABLE IF NOT EXISTS said USING fts5(text, columnsize = 0);
 """
 _TEXT_BITS = 24  # a text's rowid is its conversation's number, then its own
+_UNREAD = None, None, 0, None, 0
 _SETTLED_SECONDS = 60  # until then a store's time may lag behind what it holds
 _COMMIT_SECONDS = 2
 _LOCK_SECONDS = 600
@@ -65,7 +67,7 @@ class Matches:
 
 
 def index_path() -> Path:
-    return records_directory() / "search-1.sqlite"
+    return records_directory() / "search-2.sqlite"
 
 
 @contextlib.contextmanager
@@ -100,59 +102,79 @@ def _update(
     database: sqlite3.Connection, listed: Sequence[Conversation], whole: bool
 ) -> dict[tuple[str, str], int]:
     """Each conversation's number, by its id and path."""
-    rows = database.execute("SELECT id, path, number, updated, position, texts FROM conversation")
+    columns = "id, path, number, updated, position, mark, texts"
+    rows = database.execute(f"SELECT {columns} FROM conversation")
     known = {(id, os.fsdecode(path)): state for id, path, *state in rows}
     numbers, committed = {}, time.monotonic()
     for each in listed:
-        number, updated, position, texts = known.pop((each.id, each.path), (None, None, 0, 0))
+        number, updated, after, mark, texts = known.pop((each.id, each.path), _UNREAD)
         if updated != each.updated:
-            number = _read_on(database, each, number, position, texts)
+            number = _read_on(database, each, number, Span(after, mark=mark), texts)
             if time.monotonic() > committed + _COMMIT_SECONDS:  # an interruption loses little
                 database.commit()
                 committed = time.monotonic()
         numbers[each.id, each.path] = number
-    stores = {each.path for each in listed if whole}
-    for (_, path), (number, *_) in known.items():
-        if path in stores or not os.path.exists(path):
+    stores, ids = {each.path for each in listed if whole}, {each.id for each in listed}
+    for (id, path), (number, *_) in known.items():
+        if path in stores or id in ids or not os.path.exists(path):
             _forget(database, number)
     database.commit()
     return numbers
 
 
 def _read_on(
-    database: sqlite3.Connection, each: Conversation, number: int | None, position: int, texts: int
+    database: sqlite3.Connection, each: Conversation, number: int | None, span: Span, texts: int
 ) -> int:
-    """Index the prompts and replies after `position`, and return the conversation's number."""
+    """Index the prompts and replies from `span` on, and return the conversation's number."""
     if number is None:
-        insert = "INSERT INTO conversation VALUES (NULL, ?, ?, NULL, 0, 0)"
+        insert = "INSERT INTO conversation VALUES (NULL, ?, ?, NULL, 0, NULL, 0)"
         number = database.execute(insert, [each.id, os.fsencode(each.path)]).lastrowid or 0
     updated = each.updated if time.time() - each.updated > _SETTLED_SECONDS else None
     while True:
         try:
-            page = read_page(each, Span(after=position))
+            page = read_page(each, span)
+            said = _texts(page)
+            if page["rewound"]:
+                page, said = _read_back(each)
+                _forget_texts(database, number)
+                texts = 0
         except VaError:  # it is still found by its title, and the next search tries again
             updated = None
             break
-        if page["start"] < position:  # the file was written anew
-            _forget(database, number)
-            return _read_on(database, each, None, 0, 0)
-        said = [part["text"] for part in page["parts"] if part["kind"] in ("prompt", "text")]
         rows = enumerate(map(_with_breaks, said), (number << _TEXT_BITS) + texts)
         database.executemany("INSERT INTO said (rowid, text) VALUES (?, ?)", rows)
-        is_last = not page["more"] or page["end"] <= position
-        position, texts = page["end"], texts + len(said)
+        is_last = not page["more"] or page["end"] <= (span.after or 0)
+        span, texts = Span(page["end"], mark=page["mark"]), texts + len(said)
         if is_last:
             break
     database.execute(
-        "UPDATE conversation SET updated = ?, position = ?, texts = ? WHERE number = ?",
-        [updated, position, texts, number],
+        "UPDATE conversation SET updated = ?, position = ?, mark = ?, texts = ? WHERE number = ?",
+        [updated, span.after, span.mark, texts, number],
     )
     return number
 
 
-def _forget(database: sqlite3.Connection, number: int) -> None:
+def _read_back(conversation: Conversation) -> tuple[ConversationPage, list[str]]:
+    """Its latest page and all its texts. Only its end tells what was rewound."""
+    page = latest = read_page(conversation, Span())
+    said = _texts(page)
+    while page["start"]:
+        page = read_page(conversation, Span(before=page["start"]))
+        said[:0] = _texts(page)
+    return latest, said
+
+
+def _texts(page: ConversationPage) -> list[str]:
+    return [part["text"] for part in page["parts"] if part["kind"] in ("prompt", "text")]
+
+
+def _forget_texts(database: sqlite3.Connection, number: int) -> None:
     bounds = number << _TEXT_BITS, (number + 1) << _TEXT_BITS
     database.execute("DELETE FROM said WHERE rowid >= ? AND rowid < ?", bounds)
+
+
+def _forget(database: sqlite3.Connection, number: int) -> None:
+    _forget_texts(database, number)
     database.execute("DELETE FROM conversation WHERE number = ?", [number])
 
 

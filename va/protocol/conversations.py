@@ -29,6 +29,8 @@ class ConversationPage(TypedDict):
     start: int  # 0 at the beginning
     end: int
     more: bool
+    mark: str  # to send with `after=end`
+    rewound: bool  # what came before `after` no longer holds, so begin afresh
     streaming: NotRequired[str]  # what a hosted agent is writing now, which its store may lack
 
 

@@ -81,14 +81,12 @@ def queue_prompt(invocation: Invocation, session_id: str, text: str) -> None:
 
 
 def read_conversation(invocation: Invocation, session_id: str) -> None:
-    parts, position = dict[str, ConversationPart](), 0
-    while True:
-        path = f"/sessions/{session_id}/conversation?after={position}"
-        page = invocation.endpoint.call(ConversationPage, "GET", path)
-        parts |= {part["id"]: part for part in page["parts"]}
-        position = page["end"]
-        if not page["more"]:
-            break
+    # From the end, which alone tells what was rewound.
+    path = f"/sessions/{session_id}/conversation"
+    pages = [page := invocation.endpoint.call(ConversationPage, "GET", path)]
+    while start := pages[-1]["start"]:
+        pages.append(invocation.endpoint.call(ConversationPage, "GET", f"{path}?before={start}"))
+    parts = {part["id"]: part for each in reversed(pages) for part in each["parts"]}
     if page["conversation_id"] is None:
         print("va: va finds no saved conversation for this agent yet", file=sys.stderr)
     text = "\n\n".join(filter(None, map(_shown, parts.values())))

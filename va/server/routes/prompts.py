@@ -33,10 +33,11 @@ class _PromptRequest(Schema):
 
 
 def _span() -> Span:
-    given = {name: request.args[name] for name in Span._fields if name in request.args}
+    given = {name: request.args[name] for name in ("after", "before") if name in request.args}
     if len(given) > 1 or not all(re.fullmatch("[0-9]{1,15}", each) for each in given.values()):
         raise VaError("give either after or before, as the end or the start of an earlier reply")
-    return Span(**{name: int(position) for name, position in given.items()})
+    after, before = (int(given[name]) if name in given else None for name in ("after", "before"))
+    return Span(after, before, request.args.get("mark"))
 
 
 def blueprint(services: Services) -> Blueprint:

@@ -23,6 +23,7 @@ from va.sessions.agent_state import ENDED_BY_USER, agent_of
 from va.sessions.dialogs import Dialog, one_line
 from va.sessions.evidence import Reading
 from va.sessions.hosted.chat import Chat
+from va.sessions.hosted.failure import saved_failure
 from va.sessions.hosted.process import AgentProcess, Refused, running
 from va.sessions.hosted.turn import HostedTurn, Permission, images_in
 from va.sessions.late_tools import forget_listing, wait_for_tools
@@ -317,7 +318,12 @@ class Host:
         async with move_on_when(pass_on_cancel):
             try:
                 if not turn.is_cancelled:
-                    problem = _STOPS.get(await client.prompt(turn.prompt, images))
+                    began = time.time()
+                    stop = await client.prompt(turn.prompt, images)
+                    problem = _STOPS.get(stop)
+                    if stop == "end_turn" and self.conversation_id:
+                        env, tool = self._session.spec.command.env, self._spec.tool
+                        problem = await saved_failure(env, tool, self.conversation_id, began)
             except Refused as error:
                 problem = str(error) or "Its turn ended in an error"
             except VaError as error:

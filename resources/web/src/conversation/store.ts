@@ -14,6 +14,7 @@ const FOLLOW_AFTER_A_CHANGE_MS = 4000;
 
 export function followStore(id: string, transcript: Transcript, signal: AbortSignal): void {
   let known: { conversation: string | null; start: number; end: number } | undefined;
+  let mark = "";
   let [followUntil, newsAt] = [0, 0];
   let isFollowing = false;
   let hurry = () => {};
@@ -33,12 +34,13 @@ export function followStore(id: string, transcript: Transcript, signal: AbortSig
   }
 
   async function readLatest(): Promise<void> {
-    const page = await read(known ? `?after=${known.end}` : "");
+    const page = await read(known ? `?after=${known.end}&mark=${encodeURIComponent(mark)}` : "");
+    mark = page.mark;
     if (!known) {
       known = { conversation: page.conversation_id, start: page.start, end: page.end };
       transcript.parts.set(page.parts);
       transcript.earlier.set(page.start ? readEarlier : undefined);
-    } else if (page.conversation_id === known.conversation) {
+    } else if (page.conversation_id === known.conversation && !page.rewound) {
       known.end = page.end;
       transcript.append(page.parts);
     } else {

@@ -272,6 +272,8 @@ export interface ConversationPage {
   start: number;
   end: number;
   more: boolean;
+  mark: string;
+  rewound: boolean;
   streaming?: string;
 }
 
