@@ -16,6 +16,7 @@ from va.agents import adapter_of
 from va.agents.state_rules import REPORTS_ONLY, StateRules
 from va.protocol import caller
 from va.protocol.models import SHELL_TOOL, ActivityState, AgentState
+from va.protocol.terminal import Size
 from va.pty_runtime.screen import Signal
 from va.pty_runtime.screen.status import StatusReport, read_report
 from va.pty_runtime.session import Session
@@ -32,6 +33,7 @@ _ACTIVITY: dict[AgentState, ActivityState] = {
 }
 # Esc or Ctrl-C: plain, in the kitty keyboard protocol, and in xterm's modifyOtherKeys.
 _INTERRUPT = re.compile(rb"\x1b{1,2}\Z|\x03|\x1b\[(?:27(?:;[\d:]+)?u|99;5[\d:]*u|27;5;99~)")
+_ARROWS_OR_FOCUS = re.compile(rb"(?:\x1b[\[O][\d;:]*[A-DIO])+")
 _ENTER = re.compile(rb"\r|\x1b\[13(?:;1(?::1)?)?u")
 ENDED_BY_USER = (0, 129, 130, 143)  # by choice, or by SIGHUP, SIGINT or SIGTERM
 _MOST_REPORTS = 20
@@ -55,6 +57,7 @@ class SessionAgent:
         self._title, self._shows_progress = "", False
         self._reports: dict[str, StatusReport] = {}  # by task
         self._screen, self._still_since = "", time.time()
+        self._size: Size | None = None  # at the last look
         spec = session.spec
         if spec.tool != SHELL_TOOL:
             launch_id = spec.command.env.get(caller.VARIABLES["launch_id"])
@@ -105,6 +108,9 @@ class SessionAgent:
         now, evidence, again = time.time(), self.evidence(), math.inf
         if evidence.screen != self._screen:
             self._screen, self._still_since = evidence.screen, now
+        size, self._size = self._size, self._session.output.size
+        if size not in (None, self._size):
+            self.machine.note_resize(now)
         reading = read(self.rules, evidence)
         if reading.sign is None and self._is_headless:
             reading = Reading("working", "it runs one task, without its interface")
@@ -172,6 +178,8 @@ class SessionAgent:
             machine.note_work(time.time())
 
     def note_keys(self, keys: bytes) -> None:
+        if self.machine and not _ARROWS_OR_FOCUS.fullmatch(keys):
+            self.machine.note_key(time.time())
         if self.machine and _INTERRUPT.search(keys):
             self.machine.note_interrupt(time.time())
         elif self.machine and _ENTER.search(keys):

@@ -13,6 +13,7 @@ from va.sessions.hosted.host import host_of
 from va.sessions.state_machine import AgentStatus
 
 _KEYS = {"up": b"\x1b[A", "down": b"\x1b[B", "right": b"\x1b[C", "left": b"\x1b[D", "enter": b"\r"}
+_KEYS |= {"esc": b"\x1b", "shift-tab": b"\x1b[Z"}
 _PATIENCE_SECONDS = 10.0
 _LOOK_SECONDS = 0.05
 _CLOSING_SECONDS = 3.0
@@ -58,7 +59,9 @@ async def _choose(session: Session, question_id: str, number: int) -> AgentOptio
                     if not session.input.offer(key):
                         break
                     session.activity.note_keys(key)
-                    if option["selected"]:
+                    if len(option["keys"]) == 1:
+                        if agent.machine:  # whichever key it took
+                            agent.machine.note_enter(time.time())
                         return option
                 await trio.sleep(_LOOK_SECONDS)
         raise Conflict("the agent did not select that option, so nothing was answered")
@@ -74,8 +77,8 @@ def _open_options(session: Session, question_id: str) -> list[AgentOption]:
 
 def _shown_option(session: Session, question_id: str, number: int) -> AgentOption | None:
     """None if the screen does not show that question just now, as in the middle of a redraw."""
-    _open_options(session, question_id)
+    options = _open_options(session, question_id)
     agent = agent_of(session)
     dialog = read(agent.rules, agent.evidence()).dialog
     is_open = dialog and agent.machine and dialog.fingerprint == agent.machine.fingerprint
-    return dialog.options[number - 1] if dialog and is_open and dialog.options else None
+    return dialog.find(options, number - 1) if dialog and is_open else None

@@ -14,6 +14,9 @@ _FRAME = re.compile(r"^[ │┃█─╌╭╮╰╯┌┐└┘▄▀]+$|^[ │
 _NUMBERED = re.compile(r" *(?P<mark>[❯›●→>] *)?(?P<number>\d+)\. +(?P<label>.+)")
 _MARKED = re.compile(r" *[❯›→] (?:[✔✓] )?(?=\S)")
 _ASKING = re.compile(r"^[A-Z][^\n?]*(?:\n[a-z][^\n?]*)?\?|^(?:Choose|Select) .*", re.MULTILINE)
+_KEY_ANSWER = re.compile(r"(?:press )?(enter|esc|shift\+tab) to (.+)", re.IGNORECASE)
+_ACTS_ON_A_FIELD = re.compile(r"enter to (?:confirm|select|submit|save)", re.IGNORECASE)
+_COMPARED_CHARS = 24
 # Spinners and clocks go on while a question is open.
 _CHANGING = re.compile(r"\b\d+(?::\d\d|s)\b|[\u2800-\u28ff\s●○⏺:]")
 
@@ -37,6 +40,26 @@ class Dialog(NamedTuple):
     @property
     def summary(self) -> str:
         return [self.text, *_ASKING.findall(self.text)][-1]
+
+    def find(self, options: list[AgentOption], index: int) -> AgentOption | None:
+        """One of the options that this question had at another size, as it shows now."""
+        alike = [each for each in self.options if _are_alike(each, options[index])]
+        if len(self.options) == len(options):
+            return self.options[index] if self.options[index] in alike else None
+        is_unique = sum(_are_alike(each, options[index]) for each in options) == 1
+        return alike[0] if len(alike) == 1 and is_unique else None
+
+    def offers(self, options: list[AgentOption]) -> bool:
+        """Whether it shows just these, each under the same number."""
+        is_as_long = len(self.options) == len(options)
+        return is_as_long and all(map(_are_alike, self.options, options))
+
+
+def _are_alike(*options: AgentOption) -> bool:
+    """A narrow window wraps a label, or cuts it short."""
+    labels = (re.split(r"…|\.\.\.", option["label"])[0] for option in options)
+    short, long = sorted((_CHANGING.sub("", label)[:_COMPARED_CHARS] for label in labels), key=len)
+    return long.startswith(short)
 
 
 @dataclass
@@ -70,6 +93,8 @@ def read_dialog(rules: StateRules, screen: str, cols: int, styled: Callable[[], 
     starts = (screen.count("\n", 0, begin) for begin in reversed([0, *begins]))
     texts = ("\n".join(line.strip() for line in lines[start:end]).strip() for start in starts)
     text = re.sub(r"\n{3,}", "\n\n", next(filter(None, texts), ""))
+    if not choices:
+        return _answered_by_keys(text) or Dialog(text, [])
     marked = [index for index, choice in enumerate(choices) if choice.is_marked]
     if len(marked) != 1:
         return Dialog(text, [])
@@ -82,6 +107,25 @@ def read_dialog(rules: StateRules, screen: str, cols: int, styled: Callable[[], 
         for index, choice in enumerate(choices)
     ]
     return Dialog(text, options)
+
+
+def _answered_by_keys(text: str) -> Dialog | None:
+    """A question with no list, whose last line names a key for each answer."""
+    question, _, hints = text.rpartition("\n\n")
+    hints = " ".join(hints.split())
+    answers = [_KEY_ANSWER.fullmatch(hint.strip()) for hint in hints.split("·")]
+    has_selection = any(map(_MARKED.match, question.split("\n")))
+    if not (question and all(answers)) or has_selection or _ACTS_ON_A_FIELD.search(hints):
+        return None
+    options: list[AgentOption] = [
+        {
+            "label": label[0].upper() + label[1:],
+            "keys": [key.lower().replace("+", "-")],
+            "selected": False,
+        }
+        for key, label in (answer.groups() for answer in answers if answer)
+    ]
+    return Dialog(question, options) if options[0]["keys"] == ["enter"] else None
 
 
 def _background(row: str, x: int) -> str:
@@ -104,16 +148,18 @@ def _buttons(rules: StateRules, lines: list[str]) -> list[_Choice]:
 
 
 def _numbered(lines: list[str], cols: int, by_colour: bool) -> list[_Choice]:
-    """The last list whose numbers count up by one."""
+    """The last list whose numbers count up by one, or down on neighbouring lines."""
     choices: list[_Choice] = []
-    number, goes_on = -1, False
+    number, step, goes_on = -1, 1, False
     for y, line in enumerate(lines):
         if item := _NUMBERED.fullmatch(line):
-            if int(item["number"]) != number + 1:
-                choices = []
+            if len(choices) == 1 and choices[0].y == y - 1 and int(item["number"]) == number - 1:
+                step = -1
+            elif int(item["number"]) != number + step:
+                choices, step = [], 1
             number, goes_on = int(item["number"]), True
             choices.append(_Choice(item["label"], item.start("number"), y, bool(item["mark"])))
-        elif line and goes_on and not re.search(KEY_HINT, line):
+        elif line and goes_on and not re.search(rf"{KEY_HINT}|^ *[↑↓]", line):
             choices[-1].label += (" " if _was_wrapped(lines, y, cols) else ": ") + line.strip()
         else:
             goes_on = False

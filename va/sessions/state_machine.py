@@ -20,6 +20,8 @@ _UNKNOWN_SECONDS = 10.0
 _FIRST_UNKNOWN_SECONDS = 20.0
 _INTERRUPT_SECONDS = 5.0  # a turn that ends so soon after Esc or Ctrl-C was ended by it
 _ASKED_AGAIN_SECONDS = 1.0
+_REDRAW_SECONDS = 4.0  # for an agent to draw its question anew after a resize
+_KEY_SECONDS = 2.0  # for the effect of a key to show
 _TROUBLE_SECONDS = 5.0  # agents show an error only between two tries
 _FAILURES_IN_A_ROW = 2
 
@@ -56,6 +58,8 @@ class StateMachine:
     trouble_at: float = 0
     asked_at: float = 0
     answered_at: float | None = None
+    resized_at: float | None = None
+    key_at: float | None = None  # of the last one that could answer a question
     questions_asked: int = 0
     fingerprint: str | None = None  # of the open question
     sign: str | None = None  # of the last reading
@@ -108,16 +112,33 @@ class StateMachine:
             due = now if is_same or reading.is_hosted else self.sign_since + settling
         if now < due:
             return due
-        if not is_same:
-            self.questions_asked, self.asked_at = self.questions_asked + 1, now
         question: AgentQuestion = {
-            "id": f"{self.questions_asked}-{dialog.fingerprint}",
+            "id": f"{self.questions_asked + 1}-{dialog.fingerprint}",
             "text": dialog.text or reading.reason or "",
             "options": dialog.options,
         }
-        self._become("blocked", now, reading.rule, reading.reason or "It asks a question", question)
+        reason, old = reading.reason or "It asks a question", self.status.question
+        # One that now shows more answers is news.
+        is_redrawn = old and now < self._redrawn_by and len(dialog.options) <= len(old["options"])
+        if not (old and (is_same or is_redrawn)):
+            self.questions_asked, self.asked_at = self.questions_asked + 1, now
+        elif dialog.offers(old["options"]):
+            question["id"] = old["id"]
+        else:  # the window is too small for it, and its answers must keep their numbers
+            question, reason = old, self.status.reason or reason
+        self._become("blocked", now, reading.rule, reason, question)
         self.fingerprint, self.awaits_work = dialog.fingerprint, False
         return math.inf
+
+    @property
+    def _redrawn_by(self) -> float:
+        """Until then, a question that looks different is the open one at a new size."""
+        if self.resized_at is None or self.resized_at < self.asked_at:
+            return -math.inf
+        may_be_answered = self.key_at and self.key_at > max(
+            self.asked_at, self.resized_at - _KEY_SECONDS
+        )
+        return -math.inf if may_be_answered else self.resized_at + _REDRAW_SECONDS
 
     def _observe_ready(
         self, reading: Reading, now: float, still_since: float, calls: Sequence[int]
@@ -154,7 +175,7 @@ class StateMachine:
 
     def _observe_unknown(self, now: float, still_since: float) -> float:
         if self.fingerprint is not None:
-            if now < (due := self.sign_since + _GONE_SECONDS):
+            if now < (due := max(self.sign_since + _GONE_SECONDS, self._redrawn_by)):
                 return due
             busy = self.has_started or self.turn_began is not None
             self._become("working" if busy else "starting", now, "its question is gone")
@@ -180,6 +201,12 @@ class StateMachine:
             self.answered_at = now
         elif self.status.takes_prompt:
             self.entered_at = now
+
+    def note_key(self, now: float) -> None:
+        self.key_at = now
+
+    def note_resize(self, now: float) -> None:
+        self.resized_at = now
 
     def note_interrupt(self, now: float) -> None:
         self.interrupted_at = now
