@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.sessions.test_state_machine import UNKNOWN, Run
+from tests.sessions.test_state_machine import UNKNOWN, WORKING, Run
 from va.agents import adapter_of
 from va.pty_runtime.screen.status import StatusReport
 from va.sessions.evidence import Evidence, read
@@ -52,7 +52,7 @@ def test_a_question_and_its_numbers_outlast_a_resize(agent):
     first = run.status
     for shown in (*narrower, wide):
         run.machine.note_resize(run.now)
-        assert run.show(UNKNOWN) == run.show(shown, 6) == "blocked"
+        assert run.show(UNKNOWN) == run.show(WORKING) == run.show(shown, 6) == "blocked"
         question = run.status.question
         assert (question["id"], run.status.since) == (first.question["id"], first.since)
         options = question["options"]

@@ -80,6 +80,8 @@ class StateMachine:
         provider answered in this turn.
         """
         sign = "ready" if reading.sign == "failed" else reading.sign
+        if self.fingerprint and sign != "blocked" and now < self._redrawn_by:
+            return self._redrawn_by
         if reading.dialog and self.status.state == "blocked":
             sign_now = f"{sign} {reading.dialog.fingerprint}"  # another question must settle too
         elif reading.dialog and not reading.dialog.is_drawn:
@@ -175,7 +177,7 @@ class StateMachine:
 
     def _observe_unknown(self, now: float, still_since: float) -> float:
         if self.fingerprint is not None:
-            if now < (due := max(self.sign_since + _GONE_SECONDS, self._redrawn_by)):
+            if now < (due := self.sign_since + _GONE_SECONDS):
                 return due
             busy = self.has_started or self.turn_began is not None
             self._become("working" if busy else "starting", now, "its question is gone")
