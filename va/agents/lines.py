@@ -31,6 +31,10 @@ class Branching(NamedTuple):
 
     id_key: str
     link_of: Callable[[Record], Link | None]
+    parent_key: str = ""  # a record that names the one before it here needs no closer look
+
+
+_NO_BRANCHING = Branching("", lambda record: None)
 
 
 class Segment(NamedTuple):
@@ -60,15 +64,15 @@ class _Lines:
     def mark(self, position: int) -> str:
         return f"{zlib.crc32(self.read(position - _MARKED_BYTES, position)):08x}"
 
-    def before(self, end: int) -> Iterator[tuple[int, bytes]]:
-        """The lines before that offset, last first, with their own. Overlong ones come in bits."""
+    def before(self, end: int, floor: int) -> Iterator[tuple[int, bytes]]:
+        """The lines between those offsets, last first, with their own. A huge one comes in bits."""
         count = _FIRST_BLOCK_BYTES
-        while end > 0:
-            start = max(0, end - count)
+        while end > floor:
+            start = max(floor, end - count)
             lines = self.read(start, end).splitlines(keepends=True)
             if not lines:
                 return
-            if start and (len(lines) > 1 or count < MAX_RECORD_BYTES):
+            if start > floor and (len(lines) > 1 or count < MAX_RECORD_BYTES):
                 del lines[0]  # it is cut
             for line in reversed(lines):
                 yield (end := end - len(line)), line
@@ -77,41 +81,36 @@ class _Lines:
 
 def from_lines(
     said_in: SaidIn,
-    branching: Branching | None = None,
+    branching: Branching = _NO_BRANCHING,
     earlier_segments: Callable[[str], Sequence[Segment]] = lambda path: (),
 ) -> PartReader:
     """A reader whose positions are offsets. It skips an overlong line."""
+    id_key, link_of, parent_key = branching
 
     def read(conversation: Conversation, span: Span) -> Stretch:
         path = conversation.path
         file = _Lines([*earlier_segments(path), Segment(path, os.stat(path).st_size)])
         start, end, more, lines = _lines_of(file, span)
-        said: list[tuple[int, list[ConversationPart]]] = []
+        said: list[tuple[int, ConversationPart]] = []
         links: list[tuple[int, Link]] = []
-        offset, last_id, ids = start, object(), set[str]()
+        offset, last_id = start, object()
         for line in yielding_gil(lines):
             record = parse_record(line)
-            if parts := _parts_of(record, said_in, offset):
-                said.append((offset, parts))
-            if branching:
-                link = branching.link_of(record)
-                if link and (link.drops_target or link.target != last_id):
-                    links.append((offset, link))
-                ids.add(str(last_id := record.get(branching.id_key, last_id)))
+            for index, each in enumerate(said_in(record)):
+                if part := each.as_part(f"{offset}.{index}", as_time(record.get("timestamp"))):
+                    said.append((offset, part))
+            if record.get(parent_key) != last_id and (link := link_of(record)):
+                links.append((offset, link))
+            last_id = record.get(id_key) or last_id
             offset += len(line) + 1
 
         # From the end, since a rewind that was itself rewound no longer counts.
-        kept_until, has_missed = end, False
+        kept_until, floor = end, 0
         for offset, link in reversed(links):
-            # A record that is missing costs a search of the whole file, so that happens once.
-            if (
-                not branching
-                or offset >= kept_until
-                or (has_missed and str(link.target) not in ids)
-            ):
+            if offset >= kept_until:
                 continue
-            if (joint := _joint(file, offset, link, branching.id_key, said_in)) is None:
-                has_missed = True
+            if (joint := _joint(file.before(offset, floor), offset, link, id_key, said_in)) is None:
+                floor = start  # a missing record costs a search of the whole file, so once will do
             elif (kept_until := joint) < offset:
                 said = [each for each in said if not joint <= each[0] < offset]
         is_rewound = False
@@ -120,7 +119,7 @@ def from_lines(
         else:
             was_rewritten = start < span.after or span.mark not in (None, file.mark(start))
             is_rewound = was_rewritten or kept_until < start
-        by_id = {part["id"]: part for _, parts in said for part in parts}
+        by_id = {part["id"]: part for _, part in said}
         return Stretch([*by_id.values()], start, end, more, file.mark(end), is_rewound)
 
     return read
@@ -144,24 +143,18 @@ def _lines_of(file: _Lines, span: Span) -> tuple[int, int, bool, list[bytes]]:
     return start, end, more, lines
 
 
-def _parts_of(record: Record, said_in: SaidIn, offset: int) -> list[ConversationPart]:
-    parts = (
-        said.as_part(f"{offset}.{index}", as_time(record.get("timestamp")))
-        for index, said in enumerate(said_in(record))
-    )
-    return [*filter(None, parts)]
-
-
-def _joint(file: _Lines, offset: int, link: Link, id_key: str, said_in: SaidIn) -> int | None:
+def _joint(
+    earlier: Iterable[tuple[int, bytes]], offset: int, link: Link, id_key: str, said_in: SaidIn
+) -> int | None:
     """Where the kept lines before `offset` end. None if the link's target is missing."""
     needle, counts = f'"{link.target}"'.encode(errors="replace"), not link.only_over_a_prompt
-    for start, line in yielding_gil(file.before(offset)):
+    for start, line in yielding_gil(earlier):
         if link.target and needle in line and parse_record(line).get(id_key) == link.target:
             joint = start if link.drops_target else start + len(line)
             return joint if counts else offset
         if not counts:
-            parts = _parts_of(parse_record(line), said_in, start)
-            counts = any(part["kind"] == "prompt" for part in parts)
+            said = said_in(parse_record(line))
+            counts = any(each.kind == "prompt" and each.as_part("", None) for each in said)
     if link.target is not None:
         return None
     return 0 if counts else offset
