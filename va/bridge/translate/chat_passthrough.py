@@ -15,7 +15,8 @@ def ask_for_usage(body: Json) -> bool:
 class ChatEditor:
     """Moves reasoning from tags to `reasoning_content`, and hides usage that only va asked for."""
 
-    def __init__(self, *, hides_usage: bool) -> None:
+    def __init__(self, *, hides_usage: bool, keeps_answer: bool) -> None:
+        self.kept: list[str] | None = [] if keeps_answer else None  # None too after a tool call
         self._hides_usage = hides_usage
         self._thought: list[str] = []
         self._answer: list[str] = []
@@ -58,6 +59,10 @@ class ChatEditor:
         thought, answer = "".join(self._thought), "".join(self._answer)
         self._thought.clear()
         self._answer.clear()
+        if said.get("tool_calls"):
+            self.kept = None
+        elif self.kept is not None:
+            self.kept.append(answer)
         if answer == content and not thought:
             return False
         said["content"] = answer

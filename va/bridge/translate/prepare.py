@@ -12,6 +12,7 @@ from va.bridge.translate.dialects.anthropic_requests import DEFAULT_MAX_TOKENS
 from va.bridge.translate.errors import BridgeError, Malformed
 from va.bridge.translate.fields import Fields, Json, json_text, parse, utf8_json
 from va.bridge.translate.model import Media, Request, ToolCall, ToolResult, joined_text, only
+from va.bridge.translate.owed_schema import strict_schema
 from va.bridge.translate.quirks import Quirks, identity
 from va.bridge.translate.signatures import Memos, with_reasoning_restored
 from va.bridge.translate.stop_sequences import MAX_STOP_LENGTH, MAX_STOP_SEQUENCES
@@ -63,6 +64,7 @@ class ReplyPlan:
     stops: list[str] = field(default_factory=list)  # the stop sequences that the bridge applies
     quirks: Quirks = field(default_factory=Quirks)
     must_search: bool = False  # whether a reply with no search in it is a failure
+    owed_schema: Json | None = None  # that the answer must fit, if the provider cannot see to it
     hides_usage: bool = False  # whether only the bridge asked for a Chat stream's token counts
     max_tokens: int | None = None
     token_estimate: int = 0  # only for a count, or a server that cuts prompts
@@ -115,7 +117,7 @@ def _prepare(job: RequestJob, fields: Fields) -> tuple[ReplyPlan, Json]:
         if plan.upstream == CHAT and stream:
             plan.hides_usage = ask_for_usage(fields.raw)
         plan.max_tokens = passthrough.limit_tokens(fields.raw, plan.quirks.token_limit)
-        plan.quirks.apply(fields.raw, route, model.upstream_id)
+        _apply_quirks(plan, fields.raw, route)
         return plan, fields.raw
     request = dialect.decode_request(fields.raw)
     if estimating:
@@ -152,8 +154,14 @@ def _translate(job: RequestJob, plan: ReplyPlan, request: Request) -> Json:
     _share_stops(request, plan, dialect.most_stops)
 
     body = dialect.encode_request(request)
-    plan.quirks.apply(body, job.route, request.model)
+    _apply_quirks(plan, body, job.route)
     return body
+
+
+def _apply_quirks(plan: ReplyPlan, body: Json, route: Route) -> None:
+    asked = strict_schema(body)
+    plan.quirks.apply(body, route, plan.model.upstream_id)
+    plan.owed_schema = None if strict_schema(body) else asked
 
 
 def _share_stops(request: Request, plan: ReplyPlan, most: int) -> None:

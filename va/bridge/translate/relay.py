@@ -11,7 +11,17 @@ from va.bridge.translate.dialects import DIALECTS
 from va.bridge.translate.dialects.base import Encoder
 from va.bridge.translate.errors import BridgeError, Malformed
 from va.bridge.translate.fields import Fields, json_bytes, parse, parse_object
-from va.bridge.translate.model import Output, Reasoning, Reply, ToolCall, Usage, new_id, only
+from va.bridge.translate.model import (
+    Output,
+    Reasoning,
+    Reply,
+    ToolCall,
+    Usage,
+    joined_text,
+    new_id,
+    only,
+)
+from va.bridge.translate.owed_schema import check_answer
 from va.bridge.translate.prepare import ReplyPlan
 from va.bridge.translate.signatures import Memos, memos_of, seal
 from va.bridge.translate.stop_sequences import StopSequences
@@ -100,7 +110,9 @@ class ReplyRelay:
         self._splitter = sse.Splitter()
         self._editor = None
         if plan.passes_through and plan.upstream == "openai-chat":
-            self._editor = ChatEditor(hides_usage=plan.hides_usage)
+            self._editor = ChatEditor(
+                hides_usage=plan.hides_usage, keeps_answer=bool(plan.owed_schema)
+            )
         self._owes_search = plan.must_search
         self.started = False  # whether there has been output, so that the status is settled
         self.finished = False
@@ -154,8 +166,10 @@ class ReplyRelay:
                 self._decoder.read_whole(body)
                 reply = self._finish()
                 data = self.take() or json_bytes(self._encoder.whole(reply))
-            elif self._editor and self._editor.edit(body, "message"):
-                data = json_bytes(body.raw)
+            elif self._editor:
+                if self._editor.edit(body, "message"):
+                    data = json_bytes(body.raw)
+                self._check_kept_answer()
         return b"[%b]" % data if self._plan.in_array else data
 
     def _read_frame(self, frame: bytes) -> None:
@@ -180,6 +194,7 @@ class ReplyRelay:
         elif self._editor and decoder.ended:
             frame = self._editor.last_frame() + frame
         if self._plan.passes_through:
+            self._check_kept_answer()
             if self.started or (frame[:1] == b":" and len(self._encoder.frames) < _MOST_HELD):
                 self._encoder.frames.append(frame)
         elif event:
@@ -191,6 +206,13 @@ class ReplyRelay:
         self._owes_search = self._owes_search and not hosted_tools.shows_a_search(data)
         if self._owes_search and ended:
             raise BridgeError(422, "it answered a request for a web search without searching")
+
+    def _check_kept_answer(self) -> None:
+        """Once, before the event that ends the answer passes through."""
+        editor, schema = self._editor, self._plan.owed_schema
+        if schema and editor and editor.kept is not None and self._decoder.stop == "end":
+            answer, editor.kept = "".join(editor.kept), None
+            check_answer(answer, schema)
 
     def _start(self) -> None:
         if not self.started and self._plan.stream and not self._plan.passes_through:
@@ -204,6 +226,8 @@ class ReplyRelay:
         # Providers confuse the stop reasons "end" and "tool_use".
         if stop is None or stop in ("end", "tool_use") or self._stops.reached:
             stop = "tool_use" if only(ToolCall, parts) else "end"
+        if self._plan.owed_schema and stop == "end" and not self._plan.passes_through:
+            check_answer(joined_text(parts, ""), self._plan.owed_schema)
         reply = Reply(parts, stop, self._decoder.usage)
         if self._plan.stream and not self._plan.passes_through:
             self._encoder.finish(reply)
