@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from typing import Protocol
 from urllib.parse import unquote
 
 import httpx2
+import trio
 
 from va.bridge.call_log import CallLog, CallRecord
 from va.bridge.streaming import pump
@@ -17,9 +19,10 @@ from va.bridge.translate.dialects.base import cause_of
 from va.bridge.translate.errors import BridgeError, Malformed, provider_error
 from va.bridge.translate.fields import json_bytes, parse, parse_object
 from va.bridge.translate.operations import list_models
+from va.bridge.translate.owed_schema import CHECK_SECONDS, TOO_SLOW_TO_CHECK
 from va.bridge.translate.prepare import Operation, ReplyPlan, RequestJob, prepare
 from va.bridge.translate.quirks import TEACHING_STATUSES, Quirks
-from va.bridge.translate.relay import Outcome, ReplyRelay, convert
+from va.bridge.translate.relay import Outcome, ReplyRelay, convert, convert_stream
 from va.bridge.translate.signatures import Recall
 from va.bridge.upstream import Upstreams, read_body
 from va.bridge.window import check_window
@@ -179,12 +182,18 @@ class BridgeCall:
     async def _relay(
         self, plan: ReplyPlan, response: httpx2.Response, release: Callable[[], None]
     ) -> None:
-        if plan.stream and "json" not in response.headers.get("content-type", ""):
+        is_stream = plan.stream and "json" not in response.headers.get("content-type", "")
+        if is_stream and not plan.owed_schema:
             await self._stream(plan, response, release)
             return
-        outcome, body = await self.bridge.worker.run(convert, plan, await read_body(response))
+        job, reply = convert_stream if is_stream else convert, await read_body(response)
+        within = CHECK_SECONDS if plan.owed_schema else math.inf
+        try:
+            outcome, body = await self.bridge.worker.run(job, plan, reply, within=within)
+        except trio.TooSlowError:
+            raise BridgeError(422, TOO_SLOW_TO_CHECK) from None
         self._note(plan, outcome)
-        events = plan.stream and not plan.passes_through
+        events = is_stream or (plan.stream and not plan.passes_through)
         await self._answer(body, _returned_headers(response), events=events)
 
     async def _stream(

@@ -60,17 +60,25 @@ class Worker:
         self._life = trio.CancelScope()
 
     async def run(
-        self, function: Callable[[A, bytes], tuple[R, bytes]], argument: A, body: Body
+        self,
+        function: Callable[[A, bytes], tuple[R, bytes]],
+        argument: A,
+        body: Body,
+        *,
+        within: float = math.inf,
     ) -> tuple[R, Body]:
+        """A job that must end `within` some seconds goes to the process, which can be killed."""
+
         def work() -> tuple[R, Body]:
             with _without_collections():
                 result, data = function(argument, b"".join(body))
             return result, [data]
 
-        if size_of(body) <= INLINE_BYTES:
+        size = size_of(body) if within == math.inf else math.inf
+        if size <= INLINE_BYTES:
             return work()
         # A thread that is kept busy would delay terminals, so it takes only a job that comes alone.
-        if size_of(body) <= THREAD_BYTES and not (self._in_thread or self._turn.locked()):
+        if size <= THREAD_BYTES and not (self._in_thread or self._turn.locked()):
             self._in_thread = True
             try:
                 return await trio.to_thread.run_sync(work)
@@ -81,7 +89,8 @@ class Worker:
             if not self._is_running() and await trio.to_thread.run_sync(has_been_upgraded):
                 return await trio.to_thread.run_sync(work)
             try:
-                answer, converted = await self._exchange((function, argument), body)
+                with trio.fail_after(within):
+                    answer, converted = await self._exchange((function, argument), body)
             except (OSError, EOFError, trio.BrokenResourceError, trio.ClosedResourceError) as error:
                 self._life.cancel()
                 raise BridgeError(500, f"the bridge's worker process failed: {error}") from None

@@ -5,6 +5,11 @@ import contextlib
 from va.bridge.translate.errors import BridgeError, Malformed
 from va.bridge.translate.fields import Json, parse
 
+CHECK_SECONDS = 5  # a schema's pattern can take for ever on one short answer
+TOO_SLOW_TO_CHECK = (
+    f"it cannot enforce a JSON schema, and va could not check its answer in {CHECK_SECONDS} s"
+)
+
 
 def strict_schema(chat_body: Json) -> Json | None:
     match chat_body.get("response_format"):

@@ -239,3 +239,11 @@ def convert(plan: ReplyPlan, data: bytes) -> tuple[Outcome, bytes]:
     relay = ReplyRelay(plan)
     converted = relay.convert(data)
     return relay.outcome, converted
+
+
+def convert_stream(plan: ReplyPlan, data: bytes) -> tuple[Outcome, bytes]:
+    """A stream that was held back until its end."""
+    relay = ReplyRelay(plan)
+    relay.feed(data)
+    relay.close()
+    return relay.outcome, relay.take()
