@@ -210,3 +210,14 @@ def test_claude_code_from_a_phone(home, monkeypatch, new_dashboard):
         expect(entries(phone, "prompt")).to_have_text("Plan the change\nto the cart")
         expect(entries(phone, "tool_call")).to_contain_text("touch made")
         assert (project / "made").exists()
+
+
+def test_a_rewound_turn_leaves_the_conversation(web, daemon, agent, home):
+    for text in ("kept", "regretted"):
+        daemon.api("POST", f"/sessions/{agent}/prompt", {"text": text, "wait": True})
+    web.open(daemon, agent).button("Conversation").click()
+    expect(entries(web, "prompt")).to_have_text(["kept", "regretted"])
+    [store] = home.glob(".claude/projects/*/*.jsonl")
+    store.write_text("".join(store.read_text().splitlines(keepends=True)[:2]))
+    daemon.api("POST", f"/sessions/{agent}/prompt", {"text": "a better and longer one"})
+    expect(entries(web, "prompt")).to_have_text(["kept", "a better and longer one"])
