@@ -63,11 +63,20 @@ class LaunchRecord(NamedTuple):
     ended: float | None = None
     model: str | None = None  # chosen by a switch of provider; empty if that switch chose none
     moved: bool = False  # va ended it, to continue its conversation elsewhere
+    switches: tuple[tuple[float, str], ...] = ()  # when each was, and the profile that it left
+
+    def profile_of(self, conversation: "Conversation") -> str:
+        """A switch of provider does not take along a conversation that the agent had left."""
+        if self.conversation_id in (None, conversation.id):
+            return self.profile_id
+        left = (profile_id for moment, profile_id in self.switches if conversation.updated < moment)
+        return next(left, self.profile_id)
 
 
-_TYPES = (str, str, str, str, float, bool, dict, str | None, float | None, str | None, bool)
+_TYPES = (str, str, str, str, float, bool, dict, str | None, float | None, str | None, bool, tuple)
 # The key of each field in the file.
-_KEYS = {name: name for name in LaunchRecord._fields} | {"conversation_id": "session_id"}
+_KEYS = {name: name for name in LaunchRecord._fields if name != "switches"}
+_KEYS["conversation_id"] = "session_id"
 
 _Conversation = tuple[str, str]  # its agent and its id
 
@@ -102,6 +111,9 @@ class Log:
                 self._set_aside(record["id"])
             known = self.launches.get(record["id"])
             launch = known._replace(**fields) if known else LaunchRecord(**fields)
+            if known and "switched" in record:
+                switch = float(record["switched"]), known.profile_id
+                launch = launch._replace(switches=(*known.switches, switch))
             if all(map(isinstance, launch, _TYPES)):
                 self.launches[launch.id] = launch
                 if launch.conversation_id and "conversation_id" in fields:
@@ -195,8 +207,15 @@ def _read(path: Path, size: int) -> Log:
 
 def record(launch_id: str, **fields: object) -> None:
     """Add fields of `LaunchRecord` to what is known of a launch."""
+    _append(launch_id, {_KEYS[name]: value for name, value in fields.items()})
+
+
+def record_switch(launch_id: str, profile_id: str, model: str) -> None:
+    _append(launch_id, {"profile_id": profile_id, "model": model, "switched": time.time()})
+
+
+def _append(launch_id: str, stored: Mapping[str, object]) -> None:
     path = private_directory(records_directory()) / "launches.jsonl"
-    stored = {_KEYS[name]: value for name, value in fields.items()}
     # The newline comes first, so that a line that was cut short spoils no other.
     line = "\n" + json.dumps({"version": VERSION, "id": launch_id, **stored})
     try:
@@ -209,7 +228,7 @@ def record(launch_id: str, **fields: object) -> None:
 def record_start(launch: LaunchRecord) -> None:
     fields = launch._asdict()
     del fields["model"]  # a switch sets it, and it outlasts a restart under the same id
-    del fields["moved"]
+    del fields["moved"], fields["switches"]
     record(fields.pop("id"), **fields)
 
 

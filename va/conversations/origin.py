@@ -123,14 +123,14 @@ def provider_of(conversation: Conversation, log: Log) -> str | None:
     """The provider profile that it last ran on, `direct`, or None if that is not known."""
     if find_agent(conversation.agent).resumes_only_where_begun and not conversation.on_profile:
         return DIRECT
-    possible = {each.profile_id for each in log.could_have_written(conversation)}
+    possible = {each.profile_of(conversation) for each in log.could_have_written(conversation)}
     if launch := log.last_in.get((conversation.agent, conversation.id)):
         if log.accounts_for(conversation) or conversation.on_profile is False:
-            return launch.profile_id
+            return launch.profile_of(conversation)
         # It has gone on since, perhaps after `/resume` in an agent on another provider.
-        possible.add(launch.profile_id)
+        possible.add(launch.profile_of(conversation))
     elif conversation.on_profile is not False and (begun := log.could_have_begun(conversation)):
-        possible |= {each.profile_id for each in begun}
+        possible |= {each.profile_of(conversation) for each in begun}
     else:
         return None
     return possible.pop() if len(possible) == 1 else None

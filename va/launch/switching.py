@@ -20,7 +20,7 @@ def switch_provider(
     wiring = wire(profile, find_agent(grant.agent))
     route = reroute(profile, wiring.scope, wiring.client_type).taking_over(model)
     logged_as = session_id or grant.launch_id
-    launch_log.record(logged_as, profile_id=profile_id, model=model or "")
+    launch_log.record_switch(logged_as, profile_id, model or "")
     switch_launch(grant.launch_id, profile_id, model or None)
     return {
         "launch_id": grant.launch_id,
