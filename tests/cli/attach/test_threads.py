@@ -59,12 +59,12 @@ def test_a_paste_that_outlasts_the_switcher_arrives_whole(daemon, home):
         user.type(KEY)
         see(user, "1 session")
         user.output = b""
-        user.type(b"qx\x1b[200~one\r")
+        user.type(b"q\x1b[200~whole\r\x1b[201~x\x1b[200~one\r")
         user.until(b"\x1b[?1049l")
         while_reading(user, got.read_bytes)
         user.type(b"two\r\x1b[201~")
-        while_reading(user, lambda: got.read_bytes().endswith(b"\x1b[201~"))
-        assert got.read_bytes() == b"x\x1b[200~one\rtwo\r\x1b[201~"
+        while_reading(user, lambda: got.read_bytes().endswith(b"two\r\x1b[201~"))
+        assert got.read_bytes() == b"\x1b[200~whole\r\x1b[201~x\x1b[200~one\rtwo\r\x1b[201~"
 
 
 def test_closing_the_terminal_ends_it_with_the_hang_ups_code(daemon):

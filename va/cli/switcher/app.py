@@ -11,7 +11,7 @@ from prompt_toolkit.application import Application
 from prompt_toolkit.data_structures import Size
 from prompt_toolkit.input import PipeInput, create_pipe_input
 from prompt_toolkit.input.typeahead import get_typeahead
-from prompt_toolkit.key_binding import merge_key_bindings
+from prompt_toolkit.key_binding import KeyPress, merge_key_bindings
 from prompt_toolkit.keys import Keys
 from prompt_toolkit.output import ColorDepth
 from prompt_toolkit.output.vt100 import Vt100_Output
@@ -70,9 +70,9 @@ class Switcher:
                 unused += pipe.read_keys()
             half_a_paste = passing.next_outcome()  # also keeps both from closing the pipe
             unused += [*pipe.read_keys(), *pipe.flush_keys()]
-        typed = "".join(key.data for key in unused if key.key != Keys.BracketedPaste)
-        if (typed or half_a_paste) and (picked or self._picker.attached):
-            keyboard.put_back(typed.encode(errors="surrogateescape") + half_a_paste)
+        typed = b"".join(map(_as_typed, unused)) + half_a_paste
+        if typed and (picked or self._picker.attached):
+            keyboard.put_back(typed)
         return picked
 
     def _build(self, pipe: PipeInput) -> Application[SessionInfo | None]:
@@ -132,6 +132,11 @@ def _pass_keys(typed: Iterator[bytes | Hotkey], pipe: PipeInput) -> bytes:
     finally:
         pipe.close()
     return bytes(held)
+
+
+def _as_typed(key: KeyPress) -> bytes:
+    data = key.data.encode(errors="surrogateescape")
+    return _PASTE_START + data + _PASTE_END if key.key == Keys.BracketedPaste else data
 
 
 def _size() -> Size:
