@@ -24,7 +24,7 @@ class Viewer:
         self.snapshots = 0
         self.exit = None
         self.bytes_per_second = None
-        self._parsed = self._acknowledged = self._snapshot_left = 0
+        self._parsed = self._acknowledged = self.snapshot_left = 0
 
     async def step(self):
         with trio.fail_after(PATIENCE):
@@ -35,14 +35,14 @@ class Viewer:
             self.exit = control if control["type"] == "exited" else self.exit
             if "cols" in control:
                 self.steps.append((control["cols"], control["rows"]))
-                self._snapshot_left = control.get("bytes", 0)
+                self.snapshot_left = control.get("bytes", 0)
             return
         if message.startswith(SNAPSHOT_RESET):
             self.snapshots += 1
             self.output.clear()
-        elif self._snapshot_left <= 0:
+        elif self.snapshot_left <= 0:
             self.live += message
-        self._snapshot_left -= len(message)
+        self.snapshot_left -= len(message)
         self.steps.append(message)
         self.output += message
         self._parsed += len(message)

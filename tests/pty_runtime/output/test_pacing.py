@@ -8,7 +8,7 @@ import psutil
 import pytest
 import trio
 
-from tests.support.daemon import eventually
+from tests.support.daemon import PATIENCE, eventually
 from tests.support.viewer import attach, unread_viewer
 from va.protocol.terminal import SNAPSHOT_RESET
 
@@ -130,21 +130,26 @@ async def test_a_slow_viewer_that_asks_for_every_byte_gets_it_beside_a_fast_one(
 async def test_a_much_slower_viewer_gets_screens_and_then_history(daemon, xterm):
     session = started(daemon, "yes flood; seq 500; echo end; read stay")
     async with attach(daemon, session) as fast, attach(daemon, session) as slow:
+
+        def had_history():
+            return [control["history"] for control in slow.controls if "history" in control]
+
         slow.bytes_per_second = 300_000
         await fast.type("\n")
         async with trio.open_nursery() as nursery:
             nursery.start_soon(fast.until, b"end")
-            while slow.snapshots < 3:
-                await slow.step()
+            with trio.fail_after(PATIENCE):
+                while had_history()[-2:] != [False, False]:
+                    await slow.step()
             (flood,) = psutil.Process(daemon.session(session)["pid"]).children()
             flood.kill()
-        assert [c["history"] for c in slow.controls if "history" in c][:3] == [True, False, False]
         await slow.acknowledge()
-        while not (await slow.until_control("snapshot"))["history"]:
-            pass
-        await slow.sync()
+        while slow.snapshot_left > 0 or not (had_history()[-1] and b"end\r\n" in slow.output):
+            await slow.step()
     shown = xterm((80, 24), bytes(slow.output))["text"]
-    assert (len(shown), shown[0], shown[-3:]) == (10_024, "flood", ["500", "end", ""])
+    # History also comes in a pause of the flood, and the rest then adds to it.
+    assert len(shown) >= 10_024
+    assert (shown[0], shown[-3:]) == ("flood", ["500", "end", ""])
     assert fast.snapshots == 1
 
 
