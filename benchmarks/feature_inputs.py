@@ -80,7 +80,7 @@ read line
 def install_agent(source):
     """As the agent `claude`, beside an adapter for hosted sessions."""
     install_fake_agent()
-    write_files(Path.home(), {".profile": "PATH=~/bin:$PATH\n", ".claude/sessions/0.json": "{}"})
+    write_files(Path.home(), {".claude/sessions/0.json": "{}"})
     program(Path.home() / "bin/claude", source)
     program(Path.home() / "bin/claude-agent-acp", _HOSTED_AGENT)
 

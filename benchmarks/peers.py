@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 from urllib.parse import urlencode
 
 from ptyprocess import PtyProcess
@@ -30,6 +31,7 @@ def scratch_home():
         os.environ.update(
             HOME=home, TMUX_TMPDIR=home, PATH=before["PATH"], LANG="C.UTF-8", SHELL="/bin/sh"
         )
+        Path(home, ".profile").write_text("PATH=~/bin:$PATH\n")  # where stand-in agents go
         try:
             yield home
         finally:

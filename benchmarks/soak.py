@@ -29,7 +29,7 @@ from va.core.paths import data_dir
 COUNTER = 'stty -echo; n=0; while read more; do seq $((n + 1)) $((n += more)); done; echo "end $n"'
 BURSTS = [1, 10, 100, 1000, 1000, 5000, 20_000]
 FLOOD = 400_000  # lines; more than a viewer may lag
-SPARE_OBJECTS = 10_000  # 3% of them: caches, and the log of bridge calls
+SPARE_OBJECTS = 10_000  # under 2% of them: caches, and the log of bridge calls
 ROLES = ["steady", "steady", "stalls", "resizes", "hides", "vanishes"]
 PROMPTS = ["hello", "ASK", "SLOW", "FAIL", "CRASH", "NOISE", "JOB"]  # see fake_acp.py
 DELTA = {"choices": [{"index": 0, "delta": {"content": "x"}}]}
