@@ -82,3 +82,17 @@ async def test_a_session_killed_while_a_viewer_waits_still_shows_its_end(output,
     await collected_snapshot(items)
     [snapshot] = items
     assert snapshot.data.endswith(b"last words")
+
+
+async def test_a_window_grows_with_what_is_parsed_and_shrinks_with_the_pace(mock_clock):
+    viewer = Viewer(acknowledges=True, size=None)
+
+    def window_after(parsed, seconds):
+        mock_clock.jump(seconds)
+        viewer.sent += parsed
+        viewer.confirm(viewer.sent)
+        return viewer.room // 1024
+
+    assert [window_after(64 * 1024, 0.001) for _ in range(3)] == [64, 128, 192]
+    assert window_after(1024 * 1024, 0.001) == 512
+    assert window_after(16 * 1024, 1) == 64

@@ -187,10 +187,12 @@ class Viewer:
             earned = gained / (self._leader_rate * _FAIR_SHARE)
             self._patience_until = min(self._patience_until + earned, now + STALL_SECONDS)
         self._sample_bytes += gained
-        if self.acknowledges and (elapsed := now - self._sample_at) >= _WINDOW_SECONDS:
-            window = int(self._sample_bytes / elapsed * _WINDOW_SECONDS)
+        if self.acknowledges:
+            window = max(self._window, self._sample_bytes)  # so a fast viewer's grows at once
+            if (elapsed := now - self._sample_at) >= _WINDOW_SECONDS:
+                window = int(self._sample_bytes / elapsed * _WINDOW_SECONDS)
+                self._sample_at, self._sample_bytes = now, 0
             self._window = max(_MIN_WINDOW, min(window, _MAX_WINDOW))
-            self._sample_at, self._sample_bytes = now, 0
         if not self.is_up_to_date:
             self.wakeup.notify()
 
