@@ -168,3 +168,19 @@ def test_claude_codes_parallel_calls_and_compaction_are_no_rewinds(home):
         store.say(text)
     calls = ["call a", "result a", "call b", "result b"]
     assert store.read_back()[0] == ["hello", "one", *calls, "two", "three"]
+
+
+def test_claude_code_saves_a_prompt_that_comes_during_a_turn_as_an_attachment(home):
+    store = Store("claude", home)
+    store.say("one")
+    for text, mode, origin in [
+        ("two", "prompt", "human"),
+        ("a task has ended", "task-notification", None),
+        ("from another agent", "prompt", "peer"),
+    ]:
+        queued = {"type": "queued_command", "prompt": text, "commandMode": mode}
+        record = {"type": "attachment", "uuid": text, "parentUuid": store.last}
+        store.sample.append(record | {"attachment": queued | {"origin": {"kind": origin}}})
+        store.last = text
+    store.say("three")
+    assert store.read_back()[0] == ["hello", "one", "two", "three"]

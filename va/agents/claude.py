@@ -213,6 +213,18 @@ def _said_in(record: Record) -> Iterator[Said]:
                 call_id, failed = block.get("tool_use_id"), block.get("is_error")
                 yield Said("tool_result", block.get("content"), call_id, failed=failed)
         yield Said("prompt", _as_typed(content))
+    elif _is_typed_during_turn(attachment := record.get("attachment")):
+        yield Said("prompt", _as_typed(at(attachment, "prompt")))
+
+
+def _is_typed_during_turn(attachment: object) -> bool:
+    """Tasks and other agents send their news through the same queue."""
+    is_prompt = (at(attachment, "type"), at(attachment, "commandMode")) == (
+        "queued_command",
+        "prompt",
+    )
+    is_users = at(attachment, "origin", "kind") in (None, "human") and not at(attachment, "isMeta")
+    return is_prompt and is_users
 
 
 def _link_of(record: Record) -> Link | None:
