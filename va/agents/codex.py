@@ -327,6 +327,8 @@ _STATES = StateRules(
         ),
         StateRule("the prompt box shows", "ready", title=".", screen=near_end("^› ", 8)),
     ),
+    # After a key, it reports a question a second before it draws it.
+    box=near_end(r"esc to interrupt\).*\n(?:.*\n){0,6}› (?!\d+\. )", 8),
     above_question=r"^\S.*\n(?:\n* {4}.*\n)*",
     retrying=near_end(r"^. Reconnecting.*\n(?:.*\n)?? +└ (?P<reason>.+(?:\n {4}.+)*)", 8),
     headless="e|exec|review",

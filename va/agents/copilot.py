@@ -188,7 +188,7 @@ _STATES = StateRules(
         StateRule("the prompt box shows", "ready", screen=_BOX),
     ),
     box=_BOX,
-    above_question=r"^[╭─].*\n",
+    above_question=r"^[╭─].*\n|\A +Current +Sessions\b.*\n",  # a frame, or else its tabs
     has_unnumbered_lists=True,
     headless="-p|--prompt(=.*)?",
 )

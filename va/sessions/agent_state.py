@@ -33,7 +33,8 @@ _ACTIVITY: dict[AgentState, ActivityState] = {
 }
 # Esc or Ctrl-C: plain, in the kitty keyboard protocol, and in xterm's modifyOtherKeys.
 _INTERRUPT = re.compile(rb"\x1b{1,2}\Z|\x03|\x1b\[(?:27(?:;[\d:]+)?u|99;5[\d:]*u|27;5;99~)")
-_ARROWS_OR_FOCUS = re.compile(rb"(?:\x1b[\[O][\d;:]*[A-DIO])+")
+# Up, down and focus. Left and right may turn to another question of a form.
+_STAYS_IN_QUESTION = re.compile(rb"(?:\x1b[\[O][\d;:]*[ABIO])+")
 _ENTER = re.compile(rb"\r|\x1b\[13(?:;1(?::1)?)?u")
 ENDED_BY_USER = (0, 129, 130, 143)  # by choice, or by SIGHUP, SIGINT or SIGTERM
 _MOST_REPORTS = 20
@@ -178,8 +179,10 @@ class SessionAgent:
             machine.note_work(time.time())
 
     def note_keys(self, keys: bytes) -> None:
-        if self.machine and not _ARROWS_OR_FOCUS.fullmatch(keys):
-            self.machine.note_key(time.time())
+        if self.machine and not _STAYS_IN_QUESTION.fullmatch(keys):
+            self.machine.note_key(time.time(), keys.decode(errors="replace"))
+            if self.machine.answered_at is not None:
+                self._changed()
         if self.machine and _INTERRUPT.search(keys):
             self.machine.note_interrupt(time.time())
         elif self.machine and _ENTER.search(keys):

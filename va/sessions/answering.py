@@ -42,8 +42,8 @@ async def _choose(session: Session, question_id: str, number: int) -> AgentOptio
             raise Conflict("va cannot read this question's answers; attach to answer it")
         if not 0 < number <= count:
             raise VaError(f"the options are 1 to {count}, not {number}")
+        chosen = _open_options(session, question_id)[number - 1]
         if host := host_of(session):
-            chosen = _open_options(session, question_id)[number - 1]
             host.answer(number)
             return chosen
         asked_at = agent.machine.asked_at if agent.machine else 0
@@ -62,7 +62,7 @@ async def _choose(session: Session, question_id: str, number: int) -> AgentOptio
                     if len(option["keys"]) == 1:
                         if agent.machine:  # whichever key it took
                             agent.machine.note_enter(time.time())
-                        return option
+                        return option | {"label": chosen["label"]}
                 await trio.sleep(_LOOK_SECONDS)
         raise Conflict("the agent did not select that option, so nothing was answered")
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from va.agents.state_rules import KEY_HINT, StateRules
-from va.protocol.models import AgentOption
+from va.protocol.models import AgentOption, AgentQuestion
 
 _LONGEST_REASON = 200
 _FRAME = re.compile(r"^[ │┃█─╌╭╮╰╯┌┐└┘▄▀]+$|^[ │┃]+|[ │┃█]+$")
@@ -17,6 +17,7 @@ _ASKING = re.compile(r"^[A-Z][^\n?]*(?:\n[a-z][^\n?]*)?\?|^(?:Choose|Select) .*"
 _KEY_ANSWER = re.compile(r"(?:press )?(enter|esc|shift\+tab) to (.+)", re.IGNORECASE)
 _ACTS_ON_A_FIELD = re.compile(r"enter to (?:confirm|select|submit|save)", re.IGNORECASE)
 _COMPARED_CHARS = 24
+_CUT = re.compile(r"(?:…|\.\.\.).*")  # what follows may say how much is hidden
 # Spinners and clocks go on while a question is open.
 _CHANGING = re.compile(r"\b\d+(?::\d\d|s)\b|[\u2800-\u28ff\s●○⏺:]")
 
@@ -34,7 +35,7 @@ class Dialog(NamedTuple):
     @property
     def fingerprint(self) -> str:
         """Identifies the question, whichever of its options is selected."""
-        words = self.text + "".join(option["label"] for option in self.options)
+        words = self.text + "".join(map(_in_any_layout, self.options))
         return hashlib.sha256(_CHANGING.sub("", words).encode()).hexdigest()[:12]
 
     @property
@@ -49,17 +50,37 @@ class Dialog(NamedTuple):
         is_unique = sum(_are_alike(each, options[index]) for each in options) == 1
         return alike[0] if len(alike) == 1 and is_unique else None
 
-    def offers(self, options: list[AgentOption]) -> bool:
-        """Whether it shows just these, each under the same number."""
-        is_as_long = len(self.options) == len(options)
-        return is_as_long and all(map(_are_alike, self.options, options))
+    def adds_nothing_to(self, question: AgentQuestion) -> bool:
+        """Whether it can be that question in another window, which wraps, cuts and hides text."""
+        if question["options"] and not self.options:
+            return True  # too little of it shows, and so nothing can be answered
+        known = "".join(_words(question["text"]))
+        has_new_words = any(word not in known for word in _words(_CUT.sub("", self.text)))
+        return len(self.options) <= len(question["options"]) and not has_new_words
+
+    def labelled_as(self, options: list[AgentOption]) -> list[AgentOption]:
+        """The options as they were first worded, with the selection that it shows now."""
+        if len(self.options) != len(options) or not all(map(_are_alike, self.options, options)):
+            return options
+        return [
+            now | {"label": then["label"]} for now, then in zip(self.options, options, strict=True)
+        ]
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", _CHANGING.sub(" ", text))
 
 
 def _are_alike(*options: AgentOption) -> bool:
     """A narrow window wraps a label, or cuts it short."""
-    labels = (re.split(r"…|\.\.\.", option["label"])[0] for option in options)
+    labels = (_CUT.sub("", option["label"]) for option in options)
     short, long = sorted((_CHANGING.sub("", label)[:_COMPARED_CHARS] for label in labels), key=len)
-    return long.startswith(short)
+    return long.startswith(short) or len({*map(_in_any_layout, options)}) == 1
+
+
+def _in_any_layout(option: AgentOption) -> str:
+    """A selected label may wrap in two columns, which changes the order of its words."""
+    return " ".join(sorted(_CHANGING.sub(" ", option["label"]).split()))
 
 
 @dataclass
@@ -90,7 +111,9 @@ def read_dialog(rules: StateRules, screen: str, cols: int, styled: Callable[[], 
             choice.is_marked = _background(row, choice.x) != _background(row, margin)
     end = choices[0].y if choices else len(lines)
     begins = [match.end() for match in re.finditer(rules.above_question, screen, re.MULTILINE)]
-    starts = (screen.count("\n", 0, begin) for begin in reversed([0, *begins]))
+    if not re.match(rules.above_question, screen, re.MULTILINE):
+        begins.insert(0, 0)
+    starts = (screen.count("\n", 0, begin) for begin in reversed(begins))
     texts = ("\n".join(line.strip() for line in lines[start:end]).strip() for start in starts)
     text = re.sub(r"\n{3,}", "\n\n", next(filter(None, texts), ""))
     if not choices:

@@ -120,14 +120,14 @@ class StateMachine:
             "options": dialog.options,
         }
         reason, old = reading.reason or "It asks a question", self.status.question
-        # One that now shows more answers is news.
-        is_redrawn = old and now < self._redrawn_by and len(dialog.options) <= len(old["options"])
+        is_redrawn = old and now < self._redrawn_by and dialog.adds_nothing_to(old)
         if not (old and (is_same or is_redrawn)):
             self.questions_asked, self.asked_at = self.questions_asked + 1, now
-        elif dialog.offers(old["options"]):
-            question["id"] = old["id"]
-        else:  # the window is too small for it, and its answers must keep their numbers
-            question, reason = old, self.status.reason or reason
+        elif old["id"].endswith(dialog.fingerprint):
+            question |= {"id": old["id"], "options": dialog.labelled_as(old["options"])}
+        else:  # this window may hide the command or some answers, so the first wording stays
+            question = old | {"options": dialog.labelled_as(old["options"])}
+            reason = self.status.reason or reason
         self._become("blocked", now, reading.rule, reason, question)
         self.fingerprint, self.awaits_work = dialog.fingerprint, False
         return math.inf
@@ -204,8 +204,12 @@ class StateMachine:
         elif self.status.takes_prompt:
             self.entered_at = now
 
-    def note_key(self, now: float) -> None:
-        self.key_at = now
+    def note_key(self, now: float, key: str = "") -> None:
+        """An option's number or letter answers as Enter does."""
+        self.key_at, question = now, self.status.question
+        for number, option in enumerate(question["options"] if question else [], 1):
+            if key == str(number) or option["label"].endswith(f" ({key})"):
+                self.answered_at = now
 
     def note_resize(self, now: float) -> None:
         self.resized_at = now
