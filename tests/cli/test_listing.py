@@ -7,7 +7,7 @@ import subprocess
 from tests.support.daemon import VA, va
 from tests.support.repositories import Task, new_repository
 from tests.support.user_terminal import user_terminal
-from va.cli.columns import width_of
+from va.core.text import width_of
 
 
 def test_the_list_fits_a_window_and_a_pipe_gets_all_of_it(daemon, home):

@@ -84,6 +84,26 @@ def test_a_retry_on_the_screen_is_the_reason(agent):
     assert reading(agent, "working").reason is None
 
 
+def test_opencodes_side_panel_is_no_part_of_what_it_says():
+    found = {}
+    for step, shown in json.loads(Path(__file__).with_name("side_panel.json").read_bytes()).items():
+        styled = "\n".join(shown.get("styled", []))
+        evidence = Evidence("\n".join(shown["screen"]), cols=shown["cols"], styled=styled.__str__)
+        seen = read(adapter_of("opencode").states, evidence)
+        labels = [option["label"] for option in seen.dialog.options] if seen.dialog else []
+        found[step] = (seen.sign, seen.reason, *labels)
+    error = '{"error": {"message": "bad request here", "type": "invalid_request_error"}}'
+    permission = "△ Permission required ← Access external directory /usr/lib Patterns - /usr/lib/*"
+    colours = ("Red: 暖かい色です", "Blue: Cold", "Type your own answer")
+    assert found == {
+        "error": ("failed", error),
+        "ask": ("blocked", "Which colour do you want?", *colours),
+        "permission": ("blocked", permission, "Allow once", "Allow always", "Reject"),
+        "menu": ("blocked", "Commands"),
+        "wider menu": ("blocked", "Commands"),
+    }
+
+
 def test_a_sign_in_dialog_with_no_hint_of_keys_is_a_question():
     screen = "  ┌──────┐\n  │ › One │\n  │   Its description │\n  └──────┘"
     found = read(adapter_of("qwen-code").states, Evidence(screen))

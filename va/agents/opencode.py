@@ -269,8 +269,9 @@ _STATES = StateRules(
         StateRule(
             "a menu is open",
             "blocked",
-            screen=r"^.{0,60} {4}(?P<reason>[A-Z][\w ]{2,30}\w) {8,}esc(?: {2}|$)",
+            screen=r" {4}(?P<reason>[A-Z][\w ]{2,30}\w) {8,}esc(?: {2}|$)",
             styled=r"mesc\x1b",  # in a quote, this word has no colour of its own
+            over_panel=True,
         ),
         # A turn that went well shows how long it took.
         StateRule(
@@ -281,6 +282,7 @@ _STATES = StateRules(
         StateRule("the prompt box shows", "ready", screen=_BOX_END),
     ),
     box=r"^  ╹▀{8}",  # a quoted one is indented further
+    panel=r"  • OpenCode \S+\s*\Z",  # in a window of over 120 columns
     above_question=r"^(?!  ┃).*\n",
     buttons=r"Allow once +Allow always +Reject|Confirm +Cancel",
     selects_by_colour=True,

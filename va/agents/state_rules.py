@@ -22,6 +22,7 @@ class StateRule(NamedTuple):
     screen: str | None = None
     styled: str | None = None  # the screen with its SGR sequences
     without_box: bool = False  # only while its prompt box is gone, so that no quote can match
+    over_panel: bool = False  # it may be drawn over the side panel, so it sees the whole screen
 
 
 class StateRules(NamedTuple):
@@ -29,6 +30,7 @@ class StateRules(NamedTuple):
 
     rules: tuple[StateRule, ...]
     box: str | None = None  # its prompt box, if every question takes the box's place
+    panel: str | None = None  # begins at the left edge of a side panel, which rules do not see
     above_question: str = r"^ *[╭─].*\n"  # a question begins after the last match
     buttons: str | None = None  # a row of answers side by side, for an agent that has such
     has_unnumbered_lists: bool = False  # with one line for each answer

@@ -1,9 +1,9 @@
 """Fitting text and tables into a window."""
 
-import functools
-import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
+
+from va.core.text import width_of
 
 GAP = "  "
 
@@ -15,14 +15,6 @@ class Column(NamedTuple):
     rank: int = 0  # the highest is left out first, and 0 never
     least: int = 1000  # the width that it may be cut to before any column is left out
     keeps_end: bool = False
-
-
-@functools.lru_cache(4096)  # a list that is drawn again has mostly the same cells
-def width_of(text: str) -> int:
-    return sum(
-        0 if unicodedata.combining(char) else 2 if unicodedata.east_asian_width(char) in "WF" else 1
-        for char in text
-    )
 
 
 def fit(text: str, width: int, *, keep_end: bool = False) -> str:

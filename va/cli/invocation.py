@@ -6,11 +6,10 @@ import json
 import os
 from collections.abc import Iterable, Sequence
 
-from va.cli.columns import width_of
 from va.client.discovery import find_endpoint
 from va.client.endpoint import Endpoint
 from va.core.errors import VaError
-from va.core.text import printable
+from va.core.text import printable, width_of
 from va.protocol import login
 
 

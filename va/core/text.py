@@ -1,8 +1,10 @@
-"""Makes untrusted text safe to print or to pass to the system, and makes names unique."""
+"""Measures text, makes it safe to print or to pass to the system, and makes names unique."""
 
+import functools
 import itertools
 import os
 import re
+import unicodedata
 from collections.abc import Callable
 
 # Ordinary text that `str.isprintable` refuses.
@@ -29,6 +31,14 @@ def printable(value: object) -> str:
 def printable_lines(text: str) -> str:
     """For a model's text. All but control characters stay as they are, as do tabs and newlines."""
     return _CONTROL.sub(lambda found: printable(found[0]), text.replace("\r\n", "\n"))
+
+
+@functools.lru_cache(4096)  # a list that is drawn again has mostly the same cells
+def width_of(text: str) -> int:
+    return sum(
+        0 if unicodedata.combining(char) else 2 if unicodedata.east_asian_width(char) in "WF" else 1
+        for char in text
+    )
 
 
 def for_system(text: str) -> str:

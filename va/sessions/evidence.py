@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from va.agents.state_rules import Sign, StateRule, StateRules
+from va.core.text import width_of
 from va.pty_runtime.screen.status import StatusReport
 from va.sessions.dialogs import Dialog, one_line, read_dialog
 
@@ -33,9 +34,11 @@ class Reading(NamedTuple):
     is_hosted: bool = False  # it comes from messages, not from a screen that may be half drawn
 
 
-def read(rules: StateRules, evidence: Evidence) -> Reading:
-    has_box = bool(rules.box and _search(rules.box, evidence.screen))
+def read(rules: StateRules, whole: Evidence) -> Reading:
+    main = _without_panel(rules, whole)
+    has_box = bool(rules.box and _search(rules.box, main.screen))
     for rule in rules.rules:
+        evidence = whole if rule.over_panel else main
         if (rule.without_box and has_box) or (found := _match(rule, evidence)) is None:
             continue
         reason, dialog = found.get("reason"), None
@@ -51,6 +54,21 @@ def read(rules: StateRules, evidence: Evidence) -> Reading:
             reason = f"Retrying: {why}" if why else None
         return Reading(rule.sign, rule.name, one_line(reason), dialog, rule.report is not None)
     return Reading(None)
+
+
+def _without_panel(rules: StateRules, evidence: Evidence) -> Evidence:
+    if not (rules.panel and (panel := _search(rules.panel, evidence.screen))):
+        return evidence
+    cols = width_of(evidence.screen[: panel.start()].rpartition("\n")[2])
+
+    def cut(line: str) -> str:
+        line = line[:cols]
+        while (excess := width_of(line) - cols) > 0:
+            line = line[: -((excess + 1) // 2)]
+        return line.rstrip()
+
+    screen = "\n".join(map(cut, evidence.screen.split("\n"))).rstrip()
+    return replace(evidence, screen=screen, cols=cols)
 
 
 def _match(rule: StateRule, evidence: Evidence) -> dict[str, str] | None:

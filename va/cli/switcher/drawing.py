@@ -5,9 +5,9 @@ import re
 
 from prompt_toolkit.formatted_text import ANSI, StyleAndTextTuples, to_formatted_text
 
-from va.cli.columns import GAP, Column, fit, fit_rows, width_of
+from va.cli.columns import GAP, Column, fit, fit_rows
 from va.cli.sessions.wording import changed_lines, provider_of, short_path, state_age
-from va.core.text import printable
+from va.core.text import printable, width_of
 from va.protocol.attention import needs_user, reason_of, state_of, what_runs
 from va.protocol.models import SessionInfo
 
