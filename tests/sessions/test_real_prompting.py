@@ -108,6 +108,24 @@ def test_every_agent_takes_prompts_and_gives_whole_answers(home, monkeypatch):
 
 
 @isolated
+def test_copilots_turns_end_while_its_dev_server_runs(home, monkeypatch):
+    use_agent("copilot", monkeypatch)
+    past_first_run(project := home / "p", "copilot")
+    server = Call("bash", {"command": "sleep 600", "description": "Serve", "mode": "async"})
+    with MockProvider([Turn(calls=[server]), Turn("Started"), Turn("Next")], strict=False) as mock:
+        add_profile(config={"base_url": mock.url})
+        with running_daemon() as daemon:
+            flags = ("--provider=p", f"--cwd={project}", "--", "--allow-all-tools")
+            session = va("session", "create", "copilot", *flags).stdout.strip()
+            for answer in ("Started", "Next"):
+                result = va(
+                    "session", "prompt", session, "--wait", "--timeout=60", "Go", timeout=90
+                )
+                assert (result.stdout, result.returncode) == (f"{answer}\n", 0), result.stderr
+            assert "Waiting for background shells" in daemon.text(session)
+
+
+@isolated
 def test_a_subcommand_gets_none_of_vas_flags(home, daemon, monkeypatch):
     add_profile()
     for agent, words, expected in [

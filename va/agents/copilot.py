@@ -171,14 +171,19 @@ def _turn_ending(record: Record) -> str | None:
 
 
 _BOX = r"^(?:╻▄+\n(?:┃.*\n)+╹▀+|─+\n❯.*\n(?:.*\n)*?─+)$"  # the second form is for NO_COLOR
+# It goes on showing work for as long as a dev server runs, but has answered and takes a prompt.
+_IN_TURN = r"\A(?!.* - Waiting for background shells - GitHub Copilot\Z)"
 _STATES = StateRules(
     (
         REPORTS_QUESTION,
         SHOWS_DIALOG,
         *REPORTS,
-        StateRule("it shows progress", "working", progress=True),
+        StateRule("it shows progress", "working", progress=True, title=_IN_TURN),
         StateRule(
-            "the footer shows work", "working", screen=rf"{_BOX}\n(?:.*\n)?.*\besc (?:edit|int)"
+            "the footer shows work",
+            "working",
+            screen=rf"{_BOX}\n(?:.*\n)?.*\besc (?:edit|int)",
+            title=_IN_TURN,
         ),
         StateRule(
             "an error is the last message",
