@@ -104,6 +104,14 @@ def test_opencodes_side_panel_is_no_part_of_what_it_says():
     }
 
 
+def test_pi_asks_before_it_resumes_in_another_folder():
+    screen = (
+        "Session found in different project: /a\nFork this session into current directory? [y/N]"
+    )
+    found = read(adapter_of("pi").states, Evidence(screen))
+    assert (found.sign, found.reason) == ("blocked", "Fork this session into current directory?")
+
+
 def test_a_sign_in_dialog_with_no_hint_of_keys_is_a_question():
     screen = "  ┌──────┐\n  │ › One │\n  │   Its description │\n  └──────┘"
     found = read(adapter_of("qwen-code").states, Evidence(screen))

@@ -189,6 +189,8 @@ _STATES = StateRules(
             "blocked",
             screen=rf"^ *→ .*\n(?:(?!─).*\n)*.*{KEY_HINT}.*\n(?:(?!─).*\n)*─+(?:\n(?!─).*)*\Z",
         ),
+        # As when it resumes a conversation from another folder.
+        StateRule("it asks before it starts", "blocked", screen=r"\? \[y/N\]\s*\Z"),
         *REPORTS,
         # For a version that reports nothing.
         StateRule("the spinner turns", "working", screen=near_end("^(?:──)? [⠀-⣿] ", 8)),
