@@ -184,3 +184,22 @@ def test_claude_code_saves_a_prompt_that_comes_during_a_turn_as_an_attachment(ho
         store.last = text
     store.say("three")
     assert store.read_back()[0] == ["hello", "one", "two", "three"]
+
+
+@pytest.mark.parametrize("stretch_bytes", [200, 1 << 21])
+def test_what_gemini_cli_copies_as_it_compresses_is_said_once(stretch_bytes, home, monkeypatch):
+    store = Store("gemini", home)
+    monkeypatch.setattr(lines, "MAX_RECORD_BYTES", stretch_bytes)
+    reopened, removal = {"$set": {"sessionId": "s"}}, {"$patch": {"removeIds": ["old"]}}
+    store.sample.append(reopened)  # as on resuming
+    store.say("unanswered")
+    store.sample.append(removal, reopened)
+    store.say("one")
+    store.sample.append({"id": "reply", "type": "gemini", "content": "Yes."}, removal, reopened)
+    for number, text in enumerate(["A summary", "Got it.", "one", "Yes."]):
+        kind = "gemini" if number % 2 else "user"
+        copy = {"id": f"copy{number}", "type": kind, "content": [{"text": text}]}
+        store.sample.append(copy, {"$set": {"lastUpdated": "now"}})
+    store.sample.append(removal)
+    store.say("two")
+    assert store.read_back()[0] == [*store.first, "unanswered", "one", "Yes.", "two"]

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from va.agents.base import Adapter, RenderContext, Rendering, read_settings
-from va.agents.lines import Branching, Link, from_lines
+from va.agents.lines import Branching, Copies, Link, from_lines
 from va.agents.parts import Said, function_results
 from va.agents.state_rules import (
     KEY_HINT,
@@ -189,7 +189,22 @@ def _said_in(record: Record) -> Iterator[Said]:
                 yield result._replace(id=f"{part_id}.result")
 
 
-def _link_of(record: Record) -> Link | None:
+def _count_copies(earlier: Iterable[Record]) -> int:
+    """A compression names the session, then writes a summary and the latest turns under new ids."""
+    has_reply = False
+    for count, record in enumerate(earlier):
+        if at(record, "$set", "sessionId"):
+            return count if has_reply else 0
+        if record.get("type") == "gemini" and isinstance(record.get("content"), list):
+            has_reply = True  # the model's own reply is saved as a string
+        elif record.get("type") != "user" and "$set" not in record:
+            break
+    return 0
+
+
+def _link_of(record: Record) -> Link | Copies | None:
+    if at(record, "$patch", "removeIds"):
+        return Copies(_count_copies)
     return Link(target, drops_target=True) if (target := record.get("$rewindTo")) else None
 
 

@@ -3,6 +3,7 @@
 import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from va.agents.conversation import Conversation
@@ -26,11 +27,17 @@ class Link(NamedTuple):
     only_over_a_prompt: bool = False
 
 
+class Copies(NamedTuple):
+    """The records just before this one may repeat what was said earlier."""
+
+    count_in: Callable[[Iterable[Record]], int]  # given those records, last first
+
+
 class Branching(NamedTuple):
     """How a store that only ever grows records a rewind."""
 
     id_key: str
-    link_of: Callable[[Record], Link | None]
+    link_of: Callable[[Record], Link | Copies | None]
     parent_key: str = ""  # a record that names the one before it here needs no closer look
 
 
@@ -92,7 +99,7 @@ def from_lines(
         file = _Lines([*earlier_segments(path), Segment(path, os.stat(path).st_size)])
         start, end, more, lines = _lines_of(file, span)
         said: list[tuple[int, ConversationPart]] = []
-        links: list[tuple[int, Link]] = []
+        links: list[tuple[int, Link | Copies]] = []
         offset, last_id = start, object()
         for line in yielding_gil(lines):
             record = parse_record(line)
@@ -109,7 +116,11 @@ def from_lines(
         for offset, link in reversed(links):
             if offset >= kept_until:
                 continue
-            if (joint := _joint(file.before(offset, floor), offset, link, id_key, said_in)) is None:
+            if isinstance(link, Copies):
+                joint: int | None = _first_copy(file, offset, link)
+            else:
+                joint = _joint(file.before(offset, floor), offset, link, id_key, said_in)
+            if joint is None:
                 floor = start  # a missing record costs a search of the whole file, so once will do
             elif (kept_until := joint) < offset:
                 said = [each for each in said if not joint <= each[0] < offset]
@@ -141,6 +152,11 @@ def _lines_of(file: _Lines, span: Span) -> tuple[int, int, bool, list[bytes]]:
     if span.after is None and start and len(lines) + bool(unfinished) > 1:
         start += len(lines.pop(0)) + 1
     return start, end, more, lines
+
+
+def _first_copy(file: _Lines, offset: int, copies: Copies) -> int:
+    count = copies.count_in(parse_record(line) for _, line in yielding_gil(file.before(offset, 0)))
+    return min((start for start, _ in islice(file.before(offset, 0), count)), default=offset)
 
 
 def _joint(
