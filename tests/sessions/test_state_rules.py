@@ -112,6 +112,12 @@ def test_pi_asks_before_it_resumes_in_another_folder():
     assert (found.sign, found.reason) == ("blocked", "Fork this session into current directory?")
 
 
+def test_a_scrollbar_is_no_part_of_an_error():
+    screen = "  ✕ [API Error: 400 provider  │\n    'work': bad request]      █\n────────────\n>"
+    found = read(adapter_of("qwen-code").states, Evidence(screen))
+    assert (found.sign, found.reason) == ("failed", "API Error: 400 provider 'work': bad request")
+
+
 def test_a_sign_in_dialog_with_no_hint_of_keys_is_a_question():
     screen = "  ┌──────┐\n  │ › One │\n  │   Its description │\n  └──────┘"
     found = read(adapter_of("qwen-code").states, Evidence(screen))
