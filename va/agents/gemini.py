@@ -189,22 +189,23 @@ def _said_in(record: Record) -> Iterator[Said]:
                 yield result._replace(id=f"{part_id}.result")
 
 
-def _count_copies(earlier: Iterable[Record]) -> int:
+def _start_of_copies(earlier: Iterable[tuple[int, Record]]) -> int | None:
     """A compression names the session, then writes a summary and the latest turns under new ids."""
-    has_reply = False
-    for count, record in enumerate(earlier):
+    first, has_reply = None, False
+    for offset, record in earlier:
         if at(record, "$set", "sessionId"):
-            return count if has_reply else 0
+            return first if has_reply else None
         if record.get("type") == "gemini" and isinstance(record.get("content"), list):
             has_reply = True  # the model's own reply is saved as a string
         elif record.get("type") != "user" and "$set" not in record:
             break
-    return 0
+        first = offset
+    return None
 
 
 def _link_of(record: Record) -> Link | Copies | None:
     if at(record, "$patch", "removeIds"):
-        return Copies(_count_copies)
+        return Copies(_start_of_copies)
     return Link(target, drops_target=True) if (target := record.get("$rewindTo")) else None
 
 

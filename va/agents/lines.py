@@ -3,7 +3,6 @@
 import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
 from typing import NamedTuple
 
 from va.agents.conversation import Conversation
@@ -30,7 +29,8 @@ class Link(NamedTuple):
 class Copies(NamedTuple):
     """The records just before this one may repeat what was said earlier."""
 
-    count_in: Callable[[Iterable[Record]], int]  # given those records, last first
+    # Where the copies begin, if there are any, given the records and their offsets, last first.
+    start_in: Callable[[Iterable[tuple[int, Record]]], int | None]
 
 
 class Branching(NamedTuple):
@@ -155,8 +155,9 @@ def _lines_of(file: _Lines, span: Span) -> tuple[int, int, bool, list[bytes]]:
 
 
 def _first_copy(file: _Lines, offset: int, copies: Copies) -> int:
-    count = copies.count_in(parse_record(line) for _, line in yielding_gil(file.before(offset, 0)))
-    return min((start for start, _ in islice(file.before(offset, 0), count)), default=offset)
+    earlier = yielding_gil(file.before(offset, 0))
+    first = copies.start_in((start, parse_record(line)) for start, line in earlier)
+    return offset if first is None else first
 
 
 def _joint(
