@@ -11,6 +11,7 @@ from va.protocol.models import AgentOption, AgentQuestion
 
 _LONGEST_REASON = 200
 _FRAME = re.compile(r"^[ │┃█─╌╭╮╰╯┌┐└┘▄▀]+$|^[ │┃]+|[ │┃█]+$")
+_MARGIN_OR_SCROLLBAR = re.compile(r"┃|[│█]$", re.MULTILINE)
 _NUMBERED = re.compile(r" *(?P<mark>[❯›●→>] *)?(?P<number>\d+)\. +(?P<label>.+)")
 _MARKED = re.compile(r" *[❯›→] (?:[✔✓] )?(?=\S)")
 _ASKING = re.compile(r"^[A-Z][^\n?]*(?:\n[a-z][^\n?]*)?\?|^(?:Choose|Select) .*", re.MULTILINE)
@@ -92,7 +93,7 @@ class _Choice:
 
 
 def one_line(text: str | None) -> str | None:
-    words = " ".join((text or "").replace("┃", " ").split())
+    words = " ".join(_MARGIN_OR_SCROLLBAR.sub(" ", text or "").split())
     return "".join(filter(str.isprintable, words[:_LONGEST_REASON])) or None
 
 

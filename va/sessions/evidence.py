@@ -10,8 +10,6 @@ from va.core.text import width_of
 from va.pty_runtime.screen.status import StatusReport
 from va.sessions.dialogs import Dialog, one_line, read_dialog
 
-_SCROLLBAR = re.compile(r"[│█]$", re.MULTILINE)
-
 
 @dataclass(frozen=True)
 class Evidence:
@@ -54,8 +52,7 @@ def read(rules: StateRules, whole: Evidence) -> Reading:
             retrying = rules.retrying and _search(rules.retrying, evidence.screen)
             why = retrying and (retrying["reason"] or "the provider does not answer")
             reason = f"Retrying: {why}" if why else None
-        reason = one_line(_SCROLLBAR.sub("", reason or ""))
-        return Reading(rule.sign, rule.name, reason, dialog, rule.report is not None)
+        return Reading(rule.sign, rule.name, one_line(reason), dialog, rule.report is not None)
     return Reading(None)
 
 
