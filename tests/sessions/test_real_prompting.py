@@ -6,6 +6,8 @@ import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.support.agent_clis import ASKS_FIRST, SHELL_TOOLS, isolated, past_first_run, use_agent
 from tests.support.daemon import eventually, running_daemon, va
 from tests.support.launching import git, write_files
@@ -108,21 +110,35 @@ def test_every_agent_takes_prompts_and_gives_whole_answers(home, monkeypatch):
 
 
 @isolated
-def test_copilots_turns_end_while_its_dev_server_runs(home, monkeypatch):
-    use_agent("copilot", monkeypatch)
-    past_first_run(project := home / "p", "copilot")
-    server = Call("bash", {"command": "sleep 600", "description": "Serve", "mode": "async"})
-    with MockProvider([Turn(calls=[server]), Turn("Started"), Turn("Next")], strict=False) as mock:
+@pytest.mark.parametrize(
+    ("agent", "in_background", "allow", "shown"),
+    [
+        ("copilot", {"mode": "async"}, "--allow-all-tools", "Waiting for background shells"),
+        ("claude", {"run_in_background": True}, "--allowedTools=Bash", "1 shell still running"),
+    ],
+    ids=["copilot", "claude"],
+)
+def test_turns_end_while_a_dev_server_runs(agent, in_background, allow, shown, home, monkeypatch):
+    use_agent(agent, monkeypatch)
+    past_first_run(project := home / "p", agent)
+    shell = SHELL_TOOLS[agent][0]
+    server = Call(shell, {"command": "sleep 600", "description": "Serve", **in_background})
+    turns = iter([Turn(calls=[server]), Turn("Started"), Turn("Next")])
+
+    def script(request):
+        return next(turns) if shell in request.tools else Turn("A title")
+
+    with MockProvider(script, strict=False) as mock:
         add_profile(config={"base_url": mock.url})
         with running_daemon() as daemon:
-            flags = ("--provider=p", f"--cwd={project}", "--", "--allow-all-tools")
-            session = va("session", "create", "copilot", *flags).stdout.strip()
+            flags = ("--provider=p", f"--cwd={project}", "--", allow)
+            session = va("session", "create", agent, *flags).stdout.strip()
             for answer in ("Started", "Next"):
                 result = va(
                     "session", "prompt", session, "--wait", "--timeout=60", "Go", timeout=90
                 )
                 assert (result.stdout, result.returncode) == (f"{answer}\n", 0), result.stderr
-            assert "Waiting for background shells" in daemon.text(session)
+            assert shown in daemon.text(session)
 
 
 @isolated

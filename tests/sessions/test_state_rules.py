@@ -112,6 +112,20 @@ def test_pi_asks_before_it_resumes_in_another_folder():
     assert (found.sign, found.reason) == ("blocked", "Fork this session into current directory?")
 
 
+def test_claude_code_is_ready_only_if_shells_are_all_that_still_runs():
+    def sign_under(text):
+        screen = f"{text}\n\n{'─' * 40}\n❯ \n{'─' * 40}\n  1 shell"
+        evidence = Evidence(screen, report=StatusReport("working"))
+        return read(adapter_of("claude").states, evidence).sign
+
+    ended = "✻ Worked for 3s · done 3:11 AM · 1 shell still running"
+    assert sign_under(ended) == "ready"
+    assert sign_under(ended.replace("1 shell ", "2 shells\n  ")) == "ready"
+    assert sign_under(f"{ended}\n\n❯ Go on\n\n✻ Cooking…") == "working"
+    assert sign_under(f"● It showed:\n  {ended}") == "working"
+    assert sign_under(ended.replace("1 shell", "1 shell, 1 local agent")) == "working"
+
+
 def test_a_scrollbar_is_no_part_of_an_error():
     screen = "  ✕ [API Error: 400 provider  │\n    'work': bad request]      █\n────────────\n>"
     found = read(adapter_of("qwen-code").states, Evidence(screen))

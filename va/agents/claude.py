@@ -242,10 +242,14 @@ def _as_typed(content: object) -> list[Record]:
 
 
 _BOX = r"^─{8}.*\n[❯!](?:\s.*)?\n(?:.*\n)*?─{8}"
+# The line that closes a turn, which may wrap. Anything said since would begin at the left edge.
+_LEFT_SHELLS = r"^✻ \S+ for (?:.*\n  )?.*·\s+\d+\s+shells?\s+still\s+running\n(?:(?: .*)?\n)*"
 _STATES = StateRules(
     (
         REPORTS_QUESTION,
         SHOWS_DIALOG,
+        # It reports work for as long as a dev server runs, but has answered and takes a prompt.
+        StateRule("its turn left only shells running", "ready", screen=_LEFT_SHELLS + _BOX),
         *REPORTS,
         # For a version that reports nothing.
         StateRule(
