@@ -110,6 +110,40 @@ def test_a_prompt_waits_for_its_attachment(web, daemon, agent):
     expect(entries(web, "prompt")).to_contain_text("describe /")
 
 
+def test_an_upload_outlasts_a_new_run_of_its_session(web, daemon, agent):
+    uploads = held_uploads(web)
+    web.open(daemon, agent).button("Conversation").click()
+    web.field("Prompt").evaluate(DROP, ["photo.png", 3000])
+    web.until(lambda: uploads)
+    daemon.type(agent, "QUIT\r")
+    web.button("Restart").click()
+    expect(web.button("Conversation")).to_have_attribute("aria-pressed", "false")
+    web.button("Conversation").click()
+    send(web, "describe")
+    uploads.pop().continue_()
+    expect(entries(web, "prompt")).to_contain_text(["/photo.png"])
+
+
+def test_a_prompt_waits_with_no_view_and_no_connection(web, daemon, agent):
+    asked = []
+    web.page.on("request", lambda request: asked.append(request.url.rpartition("/")[2]))
+    daemon.api("POST", f"/sessions/{agent}/prompt", {"text": "SLOW"})
+    web.open(daemon, agent).button("Conversation").click()
+    expect(web.button("Stop the agent")).to_be_visible()
+    send(web, "and then")
+    web.shows("Waits for the agent")
+    web.button("Close view (the session keeps running)").click()
+    web.shows("No terminal is open")
+    assert "prompt" not in asked  # six of them would use up the browser's connections
+    daemon.replace()
+    daemon.type(agent, "x")
+    web.until(lambda: "prompt" in asked)
+    web.tabs.click()
+    web.button("Conversation").click()
+    expect(entries(web, "prompt")).to_have_text(["SLOW", "and then"])
+    expect(web.field("Prompt")).to_have_value("")
+
+
 def test_a_conversation_is_formatted_loads_nothing_and_is_searched(web, daemon, agent, home):
     daemon.api("POST", f"/sessions/{agent}/prompt", {"text": "the first words", "wait": True})
     call = {"type": "tool_use", "id": "c", "name": "Bash", "input": {"command": "ls -l"}}

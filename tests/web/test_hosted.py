@@ -1,5 +1,8 @@
 """A hosted session in the page."""
 
+import os
+import signal
+
 import pytest
 from playwright.sync_api import expect
 
@@ -59,3 +62,23 @@ def test_a_phone_follows_streamed_text_stops_answers_and_sends_an_image(web, new
     expect(phone.page.get_by_role("region", name="Conversation")).to_contain_text(
         "Failed: Out of credit"
     )
+
+
+def test_a_new_process_of_the_agent_leaves_the_pane_as_it_is(web, daemon):
+    session = daemon.create(tool="claude", hosted=True, answers={"trust": "trust"})
+    daemon.api("POST", f"/sessions/{session}/prompt", {"text": "CRASH", "wait": True})
+    web.open(daemon, session).button("Conversation").click()
+    send(web, "again")
+    web.wait_for("You said: again")
+    daemon.api("PATCH", f"/sessions/{session}", {"name": "listed since"})
+    expect(web.tabs).to_contain_text("listed since")
+    expect(web.field("Prompt")).to_be_focused()
+    expect(entries(web, "text")).to_have_text(["You said: again"])
+
+    web.page.keyboard.type("a draft")
+    os.kill(daemon.session(session)["pid"], signal.SIGTERM)
+    web.button("Restart").click()
+    expect(web.button("Restart")).to_be_hidden()
+    daemon.api("POST", f"/sessions/{session}/prompt", {"text": "a new run"})
+    web.wait_for("You said: a new run")
+    expect(web.field("Prompt")).to_have_value("a draft")

@@ -1,7 +1,7 @@
 // A terminal with its header, its conversation and composer, and the strip that says its state.
 
-import { Composer } from "../composer/composer";
-import { terminalAgent } from "../composer/recipient";
+import type { Composer } from "../composer/composer";
+import { composerOf } from "../composer/composers";
 import { agents, providerLabel } from "../daemon/catalog";
 import type { SessionInfo } from "../daemon/protocol";
 import { changeSession, findSession, jobsOf, sessions } from "../daemon/sessions";
@@ -64,7 +64,7 @@ export class Pane {
     const beside = h("div", "beside", stage);
     const reading = new Reading(this.id, beside, signal);
     this.reading = reading;
-    this.composer = new Composer(this.id, terminalAgent(this.id), signal);
+    this.composer = composerOf(this.id);
     this.find = () => {
       const isReading = reading.covers.value || document.activeElement?.closest(".conversation");
       return isReading ? reading.find() : search.open();

@@ -98,16 +98,20 @@ function closeUnasked(session: SessionInfo, successor?: string): void {
   if (hadFocus) removalNotice.focus();
 }
 
+/** Changes when the session is run again. Within one run, a hosted agent may get a new process. */
+const runOf = (session: SessionInfo) => (session.hosted ? session.created_at : session.pid);
+
 function followRemovals(signal: AbortSignal): void {
   let before: SessionInfo[] = [];
   sessions.watch((list) => {
     const ids = list.map((session) => session.session_id);
-    const [earlier, present] = [before, new Map(list.map((each) => [each.session_id, each.pid]))];
+    const earlier = before;
+    const present = new Map(list.map((each) => [each.session_id, runOf(each)]));
     before = list;
     earlier.forEach((session, index) => {
       const id = session.session_id;
       if (present.has(id)) {
-        if (present.get(id) !== session.pid) forget(id); // a new run gets a new terminal, below
+        if (present.get(id) !== runOf(session)) forget(id); // a new run gets a new terminal, below
         return;
       }
       const successor = route.value.panes.length > 1 ? undefined : (ids[index] ?? ids.at(-1));

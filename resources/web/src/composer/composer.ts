@@ -6,7 +6,7 @@ import { Attachment, chooseFiles } from "../ui/attachment";
 import { arrange, button, h, iconButton, setText } from "../ui/dom";
 import { causeOf } from "../wording";
 import { loadDraft, saveDraft } from "./drafts";
-import type { Recipient } from "./recipient";
+import { isBusy, type Recipient } from "./recipient";
 
 const IME_KEY_CODE = 229;
 
@@ -155,10 +155,9 @@ export class Composer {
   }
 
   private draw(): void {
-    const isBusy = ["working", "starting"].includes(findSession(this.id)?.agent_state ?? "");
     for (const { attachments, status } of this.outbox) {
       const isUploading = attachments.some((each) => !each.saved);
-      const waiting = isBusy ? "Waits for the agent" : "Sending…";
+      const waiting = isBusy(this.id) ? "Waits for the agent" : "Sending…";
       setText(status, isUploading ? "Waits for the upload" : waiting);
     }
     const rows = [

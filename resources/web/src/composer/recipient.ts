@@ -2,6 +2,7 @@
 
 import { call } from "../daemon/api";
 import type { PromptReply } from "../daemon/protocol";
+import { findSession, sessions } from "../daemon/sessions";
 import type { Draft } from "./drafts";
 
 export interface Recipient {
@@ -13,6 +14,19 @@ export interface Recipient {
 
 const WAIT_SECONDS = 25; // for one request, since a proxy ends a longer one
 
+export const isBusy = (id: string) =>
+  ["working", "starting"].includes(findSession(id)?.agent_state ?? "");
+
+/** The daemon would wait too, but six waiting requests take all of a browser's connections. */
+async function untilFree(id: string, signal: AbortSignal): Promise<void> {
+  const waiting = new AbortController();
+  await new Promise<unknown>((done) => {
+    signal.addEventListener("abort", done, { signal: waiting.signal });
+    sessions.watch(() => (signal.aborted || !isBusy(id)) && done(true), waiting.signal);
+  });
+  waiting.abort();
+}
+
 /** The agent of a session, in its terminal or hosted. */
 export const terminalAgent = (id: string): Recipient => ({
   async send({ text, files }, signal) {
@@ -21,8 +35,10 @@ export const terminalAgent = (id: string): Recipient => ({
       timeout: WAIT_SECONDS,
     };
     let reply: PromptReply;
-    do reply = await call("POST", `sessions/${id}/prompt`, asked, signal);
-    while (!reply.submitted);
+    do {
+      await untilFree(id, signal);
+      reply = await call("POST", `sessions/${id}/prompt`, asked, signal);
+    } while (!reply.submitted);
   },
   stop: () => call("POST", `sessions/${id}/cancel`),
 });
