@@ -33,6 +33,10 @@ _track = union_fn(
     "ghostty_terminal_grid_ref_track",
     "GhosttyResult(*)(GhosttyTerminal, GhosttyPointS, GhosttyTrackedGridRef*)",
 )
+# cffi takes 7 ms to parse a type's name, and little more for a struct that names them all.
+_TYPES = [*ffi.list_types()[0], "bool", "int", "size_t", "uint8_t", "uint16_t", "uint64_t"]
+ffi.cdef(f"struct VaPointers {{ {''.join(f'{name} *to_{name};' for name in _TYPES)} }};")
+_POINTERS = {name[3:]: field.type for name, field in ffi.typeof("struct VaPointers").fields}
 _VT, _PLAIN = lib.GHOSTTY_FORMATTER_FORMAT_VT, lib.GHOSTTY_FORMATTER_FORMAT_PLAIN
 _WRAP_PENDING = lib.GHOSTTY_TERMINAL_DATA_CURSOR_PENDING_WRAP
 _TITLE = lib.GHOSTTY_TERMINAL_DATA_TITLE
@@ -47,7 +51,7 @@ class Emulator:
     def __init__(self, handle: Any) -> None:
         self._handle = handle
         self._free = weakref.finalize(self, lib.ghostty_terminal_free, handle)
-        self._flag = ffi.new("bool*")
+        self._flag = _new("bool")
         self._options: dict[str, Any] = {}  # keeps the callbacks alive
         self._most_history_rows = 0
 
@@ -63,7 +67,7 @@ class Emulator:
         on_reply: Callable[[bytes], None],
         on_signal: Callable[[Signal], None],
     ) -> "Emulator":
-        out = ffi.new("GhosttyTerminal*")
+        out = _new("GhosttyTerminal")
         check(lib.ghostty_terminal_new(ffi.NULL, out, *size), "terminal_new")
         self = cls(out[0])
         self._set("SCROLLBACK_MAX_BYTES", "size_t", _MAX_HISTORY_BYTES)
@@ -90,7 +94,7 @@ class Emulator:
     def _listen(
         self, on_reply: Callable[[bytes], None], on_signal: Callable[[Signal], None]
     ) -> None:
-        string = ffi.new("GhosttyString*")
+        string = _new("GhosttyString")
 
         def title(handle: Any, _: Any) -> None:  # called for each frame of an agent's spinner
             lib.ghostty_terminal_get(handle, _TITLE, string)
@@ -129,10 +133,10 @@ class Emulator:
         self._on("COLOR_SCHEME", "ColorScheme", report_scheme)
 
     def _set(self, option: str, ctype: str, value: object) -> None:
-        self._set_pointer(option, ffi.new(f"{ctype}*", value))
+        self._set_pointer(option, _new(ctype, value))
 
     def _on(self, option: str, signature: str, function: Callable[..., object]) -> None:
-        self._set_pointer(option, ffi.callback(f"GhosttyTerminal{signature}Fn", function))
+        self._set_pointer(option, _callback(f"GhosttyTerminal{signature}Fn", function))
 
     def _set_pointer(self, option: str, pointer: Any) -> None:
         key = getattr(lib, f"GHOSTTY_TERMINAL_OPT_{option}")
@@ -163,7 +167,7 @@ class Emulator:
         return Bookmark(self, self._handle)
 
     def compress_some(self) -> bool:
-        result = ffi.new("GhosttyTerminalCompressionResult*")
+        result = _new("GhosttyTerminalCompressionResult")
         mode = lib.GHOSTTY_TERMINAL_COMPRESSION_MODE_INCREMENTAL
         check(lib.ghostty_terminal_compress(self._handle, mode, result), "compress")
         return bool(result[0] == lib.GHOSTTY_TERMINAL_COMPRESSION_RESULT_PENDING)
@@ -189,7 +193,7 @@ class Emulator:
                 record, is_enough = record + _RECORD.size + payload, tag == _END_OF_SCREENS
             return not is_enough
 
-        writer = ffi.callback("GhosttyWriterFn", write)
+        writer = _callback("GhosttyWriterFn", write)
         result = lib.ghostty_snapshot_encode(self._handle, (writer, ffi.NULL))
         if not is_enough:
             check(result, "encode")
@@ -197,7 +201,7 @@ class Emulator:
 
     @classmethod
     def decode(cls, encoded: bytearray, *, history: bool) -> "Emulator":
-        source, out = ffi.from_buffer("uint8_t[]", encoded), ffi.new("GhosttyTerminal*")
+        source, out = ffi.from_buffer("uint8_t[]", encoded), _new("GhosttyTerminal")
         read = (
             lib.ghostty_snapshot_decoder_decode if history else lib.ghostty_snapshot_decoder_ready
         )
@@ -249,7 +253,7 @@ class Emulator:
         return _sgr(ffi.buffer(style)[:])
 
     def mode(self, number: int, *, ansi: bool = False) -> bool:
-        config = ffi.new("GhosttyTerminalModeConfig*", {"mode": number | ansi << 15})
+        config = _new("GhosttyTerminalModeConfig", {"mode": number | ansi << 15})
         check(
             lib.ghostty_terminal_get(self._handle, lib.GHOSTTY_TERMINAL_DATA_MODE, config), "mode"
         )
@@ -258,7 +262,7 @@ class Emulator:
     def cursor_shape(self) -> int:
         """As DECSCUSR numbers it."""
         with self._render_state() as state:
-            shape = ffi.new("int*")
+            shape = _new("int")
             lib.ghostty_render_state_get(
                 state, lib.GHOSTTY_RENDER_STATE_DATA_CURSOR_VISUAL_STYLE, shape
             )
@@ -300,7 +304,7 @@ class Emulator:
             lib.ghostty_mouse_event_set_action(event[0], action)
             if button:
                 lib.ghostty_mouse_event_set_button(event[0], lib.GHOSTTY_MOUSE_BUTTON_LEFT)
-            length = ffi.new("size_t*")
+            length = _new("size_t")
             lib.ghostty_mouse_encoder_encode(encoder[0], event[0], ffi.new("char[64]"), 64, length)
             return bool(length[0])
 
@@ -347,7 +351,7 @@ class Emulator:
         if extra:
             holder = options.extra if hasattr(options.extra, extra) else options.extra.screen
             setattr(holder, extra, True)
-        out = ffi.new("GhosttyFormatter*")
+        out = _new("GhosttyFormatter")
         check(lib.ghostty_formatter_terminal_new(ffi.NULL, out, self._handle, options[0]), "format")
         try:
             formatted = _allocated(lib.ghostty_formatter_format_alloc, out[0])
@@ -360,7 +364,7 @@ class Emulator:
     def rows(self, start: int) -> Generator[tuple[int, Callable[[], bytes]], None, None]:
         """Each packed row from `start` on, and a function that reads its cells until the next."""
         height, last_top = self.size.rows, self.history_rows
-        raw, view = ffi.new("GhosttyRow*"), ffi.new("GhosttyCellsView*")
+        raw, view = _new("GhosttyRow"), _new("GhosttyCellsView")
         advance, get = lib.ghostty_render_state_row_iterator_next, lib.ghostty_render_state_row_get
         row_key = lib.GHOSTTY_RENDER_STATE_ROW_DATA_RAW
         with (
@@ -393,17 +397,17 @@ class Emulator:
             yield state[0]
 
     def _ref(self, x: int, y: int) -> Any:
-        ref = ffi.new("GhosttyGridRef*", (ffi.sizeof("GhosttyGridRef"),))
+        ref = _new("GhosttyGridRef", (ffi.sizeof("GhosttyGridRef"),))
         check(_grid_ref(self._handle, (lib.GHOSTTY_POINT_TAG_SCREEN, (x, y, 0)), ref), "grid ref")
         return ref
 
     def cell_at(self, x: int, y: int) -> int:
-        cell = ffi.new("GhosttyCell*")
+        cell = _new("GhosttyCell")
         check(lib.ghostty_grid_ref_cell(self._ref(x, y), cell), "cell")
         return int(cell[0])
 
     def style_at(self, x: int, y: int) -> bytes:
-        style = ffi.new("GhosttyStyle*", (ffi.sizeof("GhosttyStyle"),))
+        style = _new("GhosttyStyle", (ffi.sizeof("GhosttyStyle"),))
         check(lib.ghostty_grid_ref_style(self._ref(x, y), style), "style")
         return _sgr(ffi.buffer(style)[:])
 
@@ -415,7 +419,7 @@ class Emulator:
         return bytes(self._sized_read(lib.ghostty_grid_ref_hyperlink_uri, "uint8_t[]", x, y))
 
     def _sized_read(self, function: Any, ctype: str, x: int, y: int) -> list[int]:
-        ref, length = self._ref(x, y), ffi.new("size_t*")
+        ref, length = self._ref(x, y), _new("size_t")
         function(ref, ffi.NULL, 0, length)
         out = ffi.new(ctype, length[0])
         function(ref, out, length[0], length)
@@ -431,16 +435,24 @@ class Bookmark:
 
     @property
     def row(self) -> int:
-        point = ffi.new("GhosttyPointCoordinate*")
+        point = _new("GhosttyPointCoordinate")
         if self._tracked:
             lib.ghostty_tracked_grid_ref_point(self._tracked, lib.GHOSTTY_POINT_TAG_SCREEN, point)
         return int(point.y)
 
     @row.setter
     def row(self, row: int) -> None:
-        out = ffi.new("GhosttyTrackedGridRef*")
+        out = _new("GhosttyTrackedGridRef")
         check(_track(self._handle, (lib.GHOSTTY_POINT_TAG_SCREEN, (0, row, 0)), out), "track")
         self._tracked = ffi.gc(out[0], lib.ghostty_tracked_grid_ref_free)
+
+
+def _new(ctype: str, value: object = None) -> Any:
+    return ffi.new(_POINTERS[ctype], value)
+
+
+def _callback(ctype: str, function: Callable[..., object]) -> Any:
+    return ffi.callback(_POINTERS[ctype].item, function)
 
 
 _sized = functools.cache(init_sized)
@@ -448,11 +460,11 @@ _sized = functools.cache(init_sized)
 
 def _blank(ctype: str) -> Any:
     """A new struct that states its own size, as the library asks."""
-    return ffi.new(f"{ctype}*", _sized(ctype)[0])
+    return _new(ctype, _sized(ctype)[0])
 
 
 def _get(handle: Any, key: str, ctype: str) -> Any:
-    out = ffi.new(f"{ctype}*")
+    out = _new(ctype)
     check(lib.ghostty_terminal_get(handle, getattr(lib, f"GHOSTTY_TERMINAL_DATA_{key}"), out), key)
     return out[0]
 
@@ -464,7 +476,7 @@ def _text(string: Any) -> str:
 @contextlib.contextmanager
 def _owned(ctype: str, prefix: str, *buffer: object) -> Iterator[Any]:
     """A pointer to a new library object, which is freed afterwards."""
-    out = ffi.new(f"Ghostty{ctype}*")
+    out = _new(f"Ghostty{ctype}")
     create = getattr(lib, f"ghostty_{prefix}_new{'_buf' if buffer else ''}")
     check(create(ffi.NULL, out, *buffer), prefix)
     try:
@@ -474,7 +486,7 @@ def _owned(ctype: str, prefix: str, *buffer: object) -> Iterator[Any]:
 
 
 def _allocated(function: Any, subject: Any) -> bytes | None:
-    pointer, length = ffi.new("uint8_t**"), ffi.new("size_t*")
+    pointer, length = ffi.new("uint8_t**"), _new("size_t")
     if function(subject, ffi.NULL, pointer, length):
         return None
     if not length[0]:
@@ -487,7 +499,7 @@ def _allocated(function: Any, subject: Any) -> bytes | None:
 
 def _row_bit(key: int) -> int:
     """The bit of a packed row that holds one of its flags."""
-    flag = ffi.new("bool*")
+    flag = _new("bool")
     bits = (1 << shift for shift in range(64))
     return next(bit for bit in bits if not lib.ghostty_row_get(bit, key, flag) and flag[0])
 
