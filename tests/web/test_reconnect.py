@@ -172,6 +172,7 @@ def test_a_reader_keeps_their_place_though_the_oldest_rows_go(web, daemon, netwo
     session = daemon.sh("stty -echo; seq 12000; read _; seq 20001 21000; cat")
     web.open(daemon, session, base=network.url).wait_for("12000")
     top = "terminal.buffer.active.getLine(terminal.buffer.active.viewportY).translateToString(true)"
+    web.until(lambda: web.terminal("terminal.buffer.active.baseY") > 5000)  # it follows the screen
     web.terminal("terminal.scrollLines(-500)")
     web.until(lambda: int(web.terminal(top)) < 11600)
     before = web.terminal(top)
