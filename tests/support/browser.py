@@ -26,9 +26,9 @@ expect.set_options(timeout=PATIENCE * 1000)
 
 
 @contextlib.contextmanager
-def chromium(home, *flags):
+def chromium(home, *flags, program=None):
     """While this is open, Playwright's event loop is the thread's running one."""
-    program = require("chromium", "chromium-browser")
+    program = program or require("chromium", "chromium-browser")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=program,

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from tests.support.browser import Dashboard, chromium
@@ -7,7 +9,9 @@ from tests.support.launching import Recorder, program
 # Not for the whole run: other tests need a thread with no running event loop.
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
-    with chromium(tmp_path_factory.mktemp("chromium"), "--disable-gpu") as browser:
+    # The whole browser spends a second on its own toolbar for each page.
+    program = shutil.which("chromium-headless-shell")
+    with chromium(tmp_path_factory.mktemp("chromium"), "--disable-gpu", program=program) as browser:
         yield browser
 
 
