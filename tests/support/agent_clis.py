@@ -102,6 +102,8 @@ def use_agent(name, monkeypatch):
         monkeypatch.setenv(variable, value)
     # Copilot CLI would unpack 235 MB into each scratch HOME.
     monkeypatch.setenv("COPILOT_PKG_CACHE_HOME", str(AGENTS / "copilot-cache"))
+    # Node would compile each agent anew at every start.
+    monkeypatch.setenv("NODE_COMPILE_CACHE", str(AGENTS / "node-cache"))
     return str(path)
 
 
