@@ -182,7 +182,7 @@ _STATES = StateRules(
         StateRule(
             "an error is the last message",
             "failed",
-            screen=rf"^  ✕ \[?(?P<reason>[^\]]+).*\n(?: {{4}}.*\n|[ █│]*\n)*+{_BOX}",
+            screen=rf"^  ✕ \[?(?P<reason>[^\]]+).*\n(?> {{4}}.*\n|[ █│]*\n)*+{_BOX}",
         ),
         StateRule("the prompt box shows", "ready", screen=rf"(?<!Initializing\.\.\.\n){_BOX}"),
     ),

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from va.core.errors import VaError
 from va.core.files import parse_json
 
-_STRING = r'"(?:[^"\\]|\\.)*+(?:"|\\?\Z)'
+_STRING = r'"(?>[^"\\]|\\.)*+(?:"|\\?\Z)'
 _COMMENT_OR_STRING = re.compile(rf"\A\ufeff|//[^\r\n]*|/\*.*?(?:\*/|\Z)|{_STRING}", re.S)
 # A comma that follows no value is matched only to be kept, so that the text is refused.
 _TRAILING_COMMA_OR_KEPT = re.compile(rf",(?=\s*[}}\]])|[{{\[]\s*,|{_STRING}", re.S)

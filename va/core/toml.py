@@ -16,8 +16,8 @@ _MAX_KEY_BYTES = 2048  # tomllib's time and memory grow with the square of a dot
 # A string that is never closed is a token too, so that invalid text is scanned only once.
 _TOKEN = re.compile(
     r"""[][{}\n] | \#[^\n]*
-    | "{3} (?:[^"\\] | \\. | "(?!"{2}))*+ "{0,5} | '{3} .*? (?:'{3,5} | \Z)
-    | " (?:[^"\\] | \\.)*+ "? | '[^']*'?
+    | "{3} (?>[^"\\] | \\. | "(?!"{2}))*+ "{0,5} | '{3} .*? (?:'{3,5} | \Z)
+    | " (?>[^"\\] | \\.)*+ "? | '[^']*'?
     """,
     re.DOTALL | re.VERBOSE,
 )

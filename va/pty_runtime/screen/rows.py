@@ -27,7 +27,7 @@ _LINK = 1 << 45
 _SHOWS_ON_A_BLANK = re.compile(rb"\x1b\[(?:4|7m|9m|53m)")
 _TEXT_CELL = rb"(?!\0\0\0)[%b].." % re.escape(bytes(range(0, 256, 4)))  # its kind and content
 # Cells of one code point each that are alike otherwise, or any cell and its repeats.
-_RUN = re.compile(rb"(?s)%b(.{5})(?:%b\1)*+|(.{8})\2*+" % (_TEXT_CELL, _TEXT_CELL))
+_RUN = re.compile(rb"(?s)%b(.{5})(?>%b\1)*+|(.{8})\2*+" % (_TEXT_CELL, _TEXT_CELL))
 _ANCHOR = re.compile(rb'<a href="([^"]*)">')
 _OTHER_TAG = re.compile(rb"</a>|</div>|<div[^>]*>")
 _ENTITY = re.compile(rb"&[^;]*;")

@@ -11,7 +11,7 @@ _PRIVATE = re.compile(rb"\?(?:6n|1049l)")
 _ERASE = re.compile(rb"K(?<=[\[0]K)")
 # For the output reversed: an erase, unless a carriage return or a cursor move came before it, with
 # only changes of the pen between. Most of agents' erases are of that kind, and need no handling.
-_ERASE_BACKWARDS = re.compile(rb"K0?\[\x1b(?!(?:m[\d;]*+\[\x1b)*+(?:\r|[ABCGH][\d;]*+\[\x1b))")
+_ERASE_BACKWARDS = re.compile(rb"K0?\[\x1b(?!(?>m[\d;]*+\[\x1b)*+(?:\r|[ABCGH][\d;]*+\[\x1b))")
 _LONG_REPEAT_END, _LONG_REPEAT = re.compile(rb"b(?<=\d{4}b)"), re.compile(rb"\x1b\[\d{4,}+b")
 
 
