@@ -3,12 +3,11 @@
 import ast
 import graphlib
 from collections import defaultdict
-from pathlib import Path
 
 import grimp
 
-ROOT = Path(__file__).parents[1]
-PACKAGES = ("va", "va_launch_bin")
+from tests.support.programs import ROOT
+from tests.support.sources import PACKAGES, SOURCES
 
 
 def test_no_modules_import_each_other_in_a_cycle():
@@ -19,11 +18,10 @@ def test_no_modules_import_each_other_in_a_cycle():
 
 
 def public_classes():
-    for package in PACKAGES:
-        for path in sorted((ROOT / package).rglob("*.py")):
-            for node in ast.parse(path.read_bytes()).body:
-                if isinstance(node, ast.ClassDef) and not node.name.startswith("_"):
-                    yield path.relative_to(ROOT).as_posix(), node
+    for path in SOURCES:
+        for node in ast.parse(path.read_bytes()).body:
+            if isinstance(node, ast.ClassDef) and not node.name.startswith("_"):
+                yield path.relative_to(ROOT).as_posix(), node
 
 
 def test_no_two_public_classes_share_a_name():

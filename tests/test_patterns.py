@@ -1,15 +1,15 @@
 r"""Regular expressions must match alike on every supported Python.
 
-Before 3.11.5, as in Debian 12, `(?:ab?c)*+` keeps what a failed last round of its group consumed
-(CPython issue 106052). With an atomic group, `(?>ab?c)*+`, it means the same and is always right.
+Before 3.11.5, as in Debian 12, `(?:ab?c)*+` keeps what a failed last round of its group consumed.
+With an atomic group, `(?>ab?c)*+`, it means the same and is always right.
 """
 
 import re
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
+from tests.support.sources import SOURCES
+
 # An escape, a set, a group's opening, or a group's end with any possessive repeat.
 TOKEN = re.compile(r"\\.|\[\^?]?(?:\\.|[^]\\\n])*]|\((?:\?>)?|\)(?:(?:[*+?]|\{+[\d,]+}+)\+)?")
 
@@ -41,8 +41,5 @@ def test_the_check_tells_repeats_apart(pattern, misread):
 
 
 def test_only_atomic_groups_are_repeated_possessively():
-    sources = [
-        path for package in ("va", "va_launch_bin") for path in ROOT.glob(f"{package}/**/*.py")
-    ]
-    assert sources
-    assert [line for path in sources for line in misread_repeats(path.read_text("utf-8"))] == []
+    assert SOURCES
+    assert [line for path in SOURCES for line in misread_repeats(path.read_text("utf-8"))] == []

@@ -2,24 +2,24 @@
 
 import ast
 import re
-from pathlib import Path
 from typing import get_args
 
 import pytest
 
+from tests.support.programs import ROOT
+from tests.support.sources import SOURCES
 from va.agents import adapter_of
 from va.agents.base import Adapter
 from va.core.registry import all_agents
 from va.providers.profile import ApiType
 
-ROOT = Path(__file__).parents[2]
 # "gemini" is an API type too.
 NAMES = {name for agent in all_agents() for name in (agent.id, *agent.aliases)} - {
     *get_args(ApiType)
 }
 WORDS = NAMES - {"cursor"}  # terminals have one too
 MODULES = {ROOT / f"va/agents/{a.module.replace('.', '/')}.py" for a in all_agents() if a.module}
-OTHER_SOURCES = {*ROOT.glob("va/**/*.py"), *ROOT.glob("va_launch_bin/**/*.py")} - MODULES
+OTHER_SOURCES = set(SOURCES) - MODULES
 
 
 def names_in(python):
