@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import math
 import re
 import time
 import uuid
@@ -31,6 +32,7 @@ MAX_VIEWERS = 500
 _DRAIN_SECONDS = 0.25
 _DRAIN_BYTES = 256 * 1024
 _REOPEN_SECONDS = 0.25
+_RELOAD_SECONDS = 1.0  # for the viewer that had the size to come back
 _FOCUS_REPORT = re.compile(rb"\x1b\[([IO])")
 
 logger = logging.getLogger(__name__)
@@ -87,6 +89,8 @@ class Session:
         self._floods = floods
         self._answers = QueryAnswers(self.input.answer)
         self._by_recency: list[Viewer] = []  # the last one sets the size
+        self._grid_held_until = -math.inf
+        self._grid_held = Wakeup()
         self.new_output = Wakeup()
         self._scope = trio.CancelScope()
         self._pty: Pty | None = None
@@ -152,6 +156,7 @@ class Session:
             nursery.start_soon(self._read, pty, name="reader")
             nursery.start_soon(self.input.deliver, pty, name="writer")
             nursery.start_soon(self._answers.step_in_when_late)
+            nursery.start_soon(self._fall_back_after_holds)
             nursery.start_soon(self.activity.notice_quiet)
             nursery.start_soon(self.output.pack_when_quiet)
             nursery.start_soon(self.output.report_adjustments, self.input.answer)
@@ -191,7 +196,11 @@ class Session:
             raise VaError("Session not found")
         self._by_recency.insert(0, viewer)
         try:
-            if viewer.size is not None:
+            if viewer.size is not None and viewer.came_back and self._holds_grid:
+                self._note_focus(viewer, focused)
+                if viewer.size == self.output.size:
+                    self._take_size_from(viewer)
+            elif viewer.size is not None:
                 self.resize(viewer, viewer.size, focused=focused)
             self.output.join(viewer)
             self._answers.join(viewer)
@@ -202,7 +211,27 @@ class Session:
                 self.output.leave(viewer)
         finally:
             self._by_recency.remove(viewer)
-            self._apply_size()
+            if not self._holds_grid and self._wanted_size() != self.output.size:
+                self.hold_grid(_RELOAD_SECONDS)
+
+    def hold_grid(self, seconds: float) -> None:
+        """For so long only people change the size, not viewers that go and come back.
+
+        A program may draw nothing for a size that changes back, so what was cut off stays lost.
+        """
+        self._grid_held_until = trio.current_time() + seconds
+        self._grid_held.notify()
+
+    @property
+    def _holds_grid(self) -> bool:
+        return trio.current_time() < self._grid_held_until
+
+    async def _fall_back_after_holds(self) -> None:
+        while True:
+            while self._holds_grid:
+                await trio.sleep_until(self._grid_held_until)
+            self._fall_back()
+            await self._grid_held.wait()
 
     def resize(self, viewer: Viewer, size: Size, *, focused: bool) -> None:
         first, viewer.size, drawn_for = viewer.size is None, size, self.output.size
@@ -210,7 +239,7 @@ class Session:
         if focused:
             self._take_size_from(viewer)
         elif not any(other.size for other in self._by_recency if other is not viewer):
-            self._apply_size()
+            self._fall_back()
         # A plain viewer cannot say its size before its snapshot, and is not told the grid.
         is_drawn = self.output.published and not viewer.stale
         if first and not viewer.acknowledges and is_drawn and self.output.size != drawn_for:
@@ -248,9 +277,17 @@ class Session:
         self._by_recency.append(viewer)
         self._apply_size()
 
+    def _fall_back(self) -> None:
+        if not (self._holds_grid or self.output.is_paused):
+            self._apply_size()
+
+    def _wanted_size(self) -> Size:
+        sizes = (viewer.size for viewer in reversed(self._by_recency) if viewer.size)
+        return next(sizes, self.output.size)
+
     def _apply_size(self) -> None:
-        size = next((viewer.size for viewer in reversed(self._by_recency) if viewer.size), None)
-        if size is not None and size != self.output.size and self._pty is not None:
+        size = self._wanted_size()
+        if size != self.output.size and self._pty is not None:
             self.output.resize(size)
             self._pty.resize(size)
             self.activity.expect_echo()

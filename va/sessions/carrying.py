@@ -178,6 +178,7 @@ class SessionCarrier(TaskOwner):
             checkpoints.load_into, checkpoint=checkpoint, size=size, is_exact=is_exact
         )
         session.output.carry_on(size, checkpoint.published + (not is_exact), load)
+        session.hold_grid(_RETURN_SECONDS)
         followed = self._follow(session, listed.key)
         followed.spec = spec
         if exactness:
