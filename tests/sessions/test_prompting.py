@@ -85,6 +85,7 @@ def test_each_outcome_has_its_exit_code(agent, daemon, home):
     for body in ({"text": " "}, {"text": "x" * 100_001}, {"text": "x", "timeout": 0}):
         with pytest.raises(VaError, match=r"empty|at most|greater"):
             daemon.api("POST", f"/sessions/{session}/prompt", body)
+    assert prompt("--wait", "2\ufe0f\u20e3 ✌\ufe0f") == (0, "You said: 2\ufe0f\u20e3 ✌\ufe0f\n")
     assert prompt("--wait", "QUIT") == (5, "va: submitted, then failed: the agent has exited\n")
     assert "> my draft\n" in va("session", "read", "a", "--conversation").stdout
 

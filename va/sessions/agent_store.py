@@ -20,9 +20,9 @@ from va.protocol.conversations import ConversationPage, ConversationPart
 from va.protocol.models import SHELL_TOOL
 from va.pty_runtime.session import Session
 from va.sessions.agent_state import agent_of
+from va.sessions.box_text import squeezed
 from va.sessions.by_hand import hand_started
 from va.sessions.hosted.host import host_of
-from va.sessions.typist import squeezed
 
 _MOST_CANDIDATES = 20
 _COMPARED_CHARS = 40

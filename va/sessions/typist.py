@@ -19,11 +19,9 @@ from va.core.errors import Conflict, VaError
 from va.core.registry import Agent
 from va.pty_runtime.session import Session
 from va.sessions.agent_state import agent_of
+from va.sessions.box_text import PROBE, SoughtText, shows_draft, squeezed
 from va.sessions.submissions import Receipt, Submission
 
-# Typed and erased first. Only a live box shows it, and a hint gives way to it while a draft does
-# not. It is no key binding in any agent or editing mode.
-_PROBE = "¤"
 _PROBE_SECONDS = 3.0
 _TYPING_SECONDS = 20.0
 _PASTED_SECONDS = 0.3  # agents take an Enter that closely follows a paste for a part of it
@@ -31,8 +29,6 @@ _TAKEN_SECONDS = 10.0
 _RETURN_SECONDS = 0.5
 _LOOK_SECONDS = 0.03
 _NOT_READING = (psutil.STATUS_ZOMBIE, psutil.STATUS_STOPPED)
-_ENDING_LENGTH = 12
-_FULL_BOX_LENGTH = 40
 # Unescaped, these characters could end the paste, and the rest would be pressed as keys.
 _CONTROLS_AS_TEXT = (
     {code: 0x2400 + code for code in range(0x20) if chr(code) not in "\n\t"}
@@ -58,11 +54,6 @@ def as_typed(prompt: str) -> str:
     if _COMMAND.match(text) or typed_prompt(text) is None:
         text = f"Prompt: {text}"
     return f"{text} " if _OPEN_ENDED.search(text) else text
-
-
-def squeezed(text: str) -> str:
-    """Without spaces and borders, since a box may wrap its text anywhere."""
-    return re.sub(r"[\s\u200b│┃█]", "", text)
 
 
 def can_type_into(agent: Agent) -> bool:
@@ -93,6 +84,7 @@ class Typist:
             raise VaError(f"va cannot see the prompt box of {agent.name}; use `va session send`")
         self._receipt = receipt
         self._session, self._box, self._text = session, agent.prompt_box, text
+        self._sought = SoughtText(text)
         self._agent = agent_of(session)
         self._pid = self._agent.pid
         self._left: str | None = None  # what an attempt that was cut short put into the box
@@ -137,6 +129,9 @@ class Typist:
         return None if (lines := await self._lines()) is None else "".join(lines)
 
     async def _lines(self) -> list[str] | None:
+        return None if (rows := await self._rows()) is None else [*map(squeezed, rows)]
+
+    async def _rows(self) -> list[str] | None:
         output = self._session.output
         await output.catch_up()
         if output.closed:
@@ -145,19 +140,16 @@ class Typist:
         if not (boxes := [*re.finditer(self._box.shape, screen, re.MULTILINE)]):
             return None
         edge = boxes[-1].groupdict().get("edge")
-        lines = boxes[-1]["text"].split("\n")
-        return [squeezed(line[: len(edge) if edge else None]) for line in lines]
+        return [row[: len(edge) if edge else None] for row in boxes[-1]["text"].split("\n")]
 
     async def take_back(self, earlier: str | None) -> None:
         """Clears the box if the text has returned to it since it showed `earlier`."""
-        text = squeezed(self._text)
 
         async def has_returned() -> bool:
             box = await self.content()
             if not box or box == earlier or not self._is_ready():
                 return False
-            fills_box = len(box) > _FULL_BOX_LENGTH and box in text
-            return box == text or fills_box or self._is_folded(box)
+            return self._sought.is_all_of(box) or self._is_folded(box)
 
         with trio.move_on_after(_RETURN_SECONDS):
             while not await has_returned():
@@ -186,14 +178,15 @@ class Typist:
                 await trio.sleep(_LOOK_SECONDS)
             return None
 
-        earlier, probed = (await self.content() or "").count(_PROBE), None
+        before = await self._rows() or []
+        earlier, probed = "".join(before).count(PROBE), None
         with trio.move_on_after(_PROBE_SECONDS):
-            probed = await enter(_PROBE, lambda content: content.count(_PROBE) > earlier, 0.05)
-        if probed is None:
+            probed = await enter(PROBE, lambda content: content.count(PROBE) > earlier, 0.05)
+        if probed is None or (rows := await self._rows()) is None:
             return False
-        has_draft = bool(probed.strip(_PROBE))
+        has_draft = shows_draft(before, rows)
         kept = earlier if has_draft else 0  # else an earlier probe showed late
-        while (count := probed.count(_PROBE)) > kept:
+        while (count := probed.count(PROBE)) > kept:
             if (probed := await enter("\x7f", functools.partial(_has_fewer_probes, count))) is None:
                 return False
         if has_draft:
@@ -230,9 +223,8 @@ class Typist:
 
     def _holds_text(self, content: str) -> bool:
         """Whether the box shows the text's end, a placeholder for it, or as much as fits."""
-        text = squeezed(self._text)
-        fills_box = len(content) > _FULL_BOX_LENGTH and content in text
-        return text[-_ENDING_LENGTH:] in content or self._is_folded(content) or fills_box
+        sought = self._sought
+        return sought.ends_in(content) or self._is_folded(content) or sought.is_all_of(content)
 
     def _is_folded(self, content: str) -> bool:
         return content.startswith(squeezed(self._box.pasted))
@@ -254,4 +246,4 @@ def _blank_at_end(lines: list[str]) -> int:
 
 
 def _has_fewer_probes(count: int, content: str) -> bool:
-    return content.count(_PROBE) < count
+    return content.count(PROBE) < count
