@@ -20,6 +20,7 @@ USED = (
     + b"\x1b[7;41m\x1b(0\x1b7junk\x1b]2;cut off"
 )
 WORDS = ["a", "word ", "  ", "界", "é", "e\u0301", "🚀", "🥲", "─│", "0123456789", "한국"]
+WORDS += ["2\ufe0f\u20e3", "✌\ufe0f", "✍\ufe0e"]
 PENS = ["0", "1", "2", "3", "4", "4:3", "7", "9", "53", "22", "24", "27", "31", "94", "39"]
 PENS += ["42", "104", "49", "38;5;200", "48;5;17", "38;2;1;2;3", "48;2;250;128;0"]
 MODES = [1, 25, 1000, 1002, 1003, 1004, 1006, 2004, 2026]
@@ -236,6 +237,21 @@ def test_state_that_xterm_js_lacks_is_restored_for_other_terminals():
         b"\x1b[?7u\x1b[?5u\x1b[?1u\x1b]4;1;rgb:1010/2020/3030\x07\x1b]11;rgb:4040/5050/6060\x07"
     )
     assert copy.terminal.extra("keyboard") == b"\x1b[>4;2m"
+
+
+def test_variation_selectors_stay_in_text_titles_and_links():
+    text = "2\ufe0f\u20e3 ✌\ufe0f ✍\ufe0e"
+    link = f"\x1b]8;;file:///{text}\x1b\\{text}"
+    screen = EmulatedScreen(Size(20, 3), DARK, 100)
+    for byte in f"\x1b]2;{text}\x07{link}\x1b]8;;\x1b\\\r\n{text}".encode():
+        screen.feed(bytes([byte]))
+    assert (screen.text(history=True), screen.signals[0].text) == (f"{text}\n{text}", text)
+    drawn = b"".join(screen.freeze(1 << 30))
+    assert link.encode() in drawn
+    for cut in range(60):
+        copy = EmulatedScreen(Size(20, 3), DARK, 100)
+        copy.restore(drawn + b"\0" * cut)
+        assert copy.text(history=True) == f"{text}\n{text}"
 
 
 def test_the_page_and_the_model_agree_on_widths(xterm):

@@ -104,8 +104,11 @@ class EmulatedScreen:
     def restore(self, snapshot: bytes) -> None:
         # It needs no special handling, but for its end. One call lets other threads run meanwhile.
         earlier_signals = len(self.signals)
-        self.terminal.feed(snapshot[:-_LONGEST_HELD])
-        self.feed(snapshot[-_LONGEST_HELD:])
+        end = max(0, len(snapshot) - _LONGEST_HELD)
+        while end and snapshot[end] & 0xC0 == 0x80:  # inside a character
+            end -= 1
+        self.terminal.feed(snapshot[:end])
+        self.feed(snapshot[end:])
         del self.signals[earlier_signals:]
 
     def resize(self, size: Size) -> bytes:

@@ -14,6 +14,7 @@ from pyghostty.core import init_sized
 from va.protocol.terminal import CELL_PIXELS, Size
 from va.pty_runtime.screen import Signal
 from va.pty_runtime.screen.status import STATUS_QUERY, read_signals
+from va.pty_runtime.screen.variation_selectors import disguised, revealed
 from va.pty_runtime.theme import LIGHT, Rgb, Theme
 
 _MAX_UNFINISHED_BYTES = 256 * 1024
@@ -144,7 +145,7 @@ class Emulator:
         self._options[option] = pointer
 
     def feed(self, data: bytes) -> None:
-        lib.ghostty_terminal_vt_write(self._handle, data, len(data))
+        lib.ghostty_terminal_vt_write(self._handle, disguised(data), len(data))
 
     def resize(self, size: Size, history_rows: Callable[[Size], int]) -> None:
         """`history_rows` says how many to keep at a given size."""
@@ -413,10 +414,11 @@ class Emulator:
 
     def text_at(self, x: int, y: int) -> bytes:
         codepoints = self._sized_read(lib.ghostty_grid_ref_graphemes, "uint32_t[]", x, y)
-        return "".join(map(chr, codepoints)).encode(errors="replace")
+        return revealed("".join(map(chr, codepoints)).encode(errors="replace"))
 
     def link_at(self, x: int, y: int) -> bytes:
-        return bytes(self._sized_read(lib.ghostty_grid_ref_hyperlink_uri, "uint8_t[]", x, y))
+        address = self._sized_read(lib.ghostty_grid_ref_hyperlink_uri, "uint8_t[]", x, y)
+        return revealed(bytes(address))
 
     def _sized_read(self, function: Any, ctype: str, x: int, y: int) -> list[int]:
         ref, length = self._ref(x, y), _new("size_t")
@@ -470,7 +472,8 @@ def _get(handle: Any, key: str, ctype: str) -> Any:
 
 
 def _text(string: Any) -> str:
-    return str(ffi.buffer(string.ptr, length), "utf-8", "replace") if (length := string.len) else ""
+    raw = ffi.buffer(string.ptr, string.len)[:] if string.len else b""
+    return revealed(raw).decode(errors="replace")
 
 
 @contextlib.contextmanager
@@ -492,7 +495,7 @@ def _allocated(function: Any, subject: Any) -> bytes | None:
     if not length[0]:
         return b""
     try:
-        return bytes(ffi.buffer(pointer[0], length[0]))
+        return revealed(bytes(ffi.buffer(pointer[0], length[0])))
     finally:
         lib.ghostty_free(ffi.NULL, pointer[0], length[0])
 

@@ -14,6 +14,7 @@ from collections.abc import Generator
 from va.protocol.terminal import Size
 from va.pty_runtime.screen import Drawing
 from va.pty_runtime.screen.ghostty import ROW_HAS_LINK, ROW_WRAPS, Emulator
+from va.pty_runtime.screen.variation_selectors import revealed
 
 PLAIN_PEN = b"\x1b[0m"
 
@@ -139,7 +140,7 @@ def _links(terminal: Emulator, y: int) -> list[tuple[int, bytes]]:
     texts, addresses = pieces[::2], pieces[1::2]
     if b"&" in html:
         texts = [_ENTITY.sub(b"?", text) for text in texts]
-        addresses = [_ENTITY.sub(_escaped_byte, address) for address in addresses]
+        addresses = [revealed(_ENTITY.sub(_escaped_byte, address)) for address in addresses]
     return list(zip(itertools.accumulate(map(len, texts)), addresses, strict=False))[::-1]
 
 
