@@ -142,6 +142,25 @@ def test_turns_end_while_a_dev_server_runs(agent, in_background, allow, shown, h
 
 
 @isolated
+@pytest.mark.parametrize("agent", ["copilot", "opencode", "claude"])
+def test_text_that_agents_measure_differently_blocks_no_prompt(agent, home, monkeypatch):
+    use_agent(agent, monkeypatch)
+    past_first_run(project := home / "p", agent)
+    joined = "पहली पंक्ति देखिए\nदूसरी पंक्ति देखिए"
+    with MockProvider(lambda _: Turn("Fine"), strict=False) as mock:
+        add_profile(config={"base_url": mock.url})
+        with running_daemon() as daemon:
+            flags = ("--provider=p", f"--cwd={project}", "--cols=160", "--rows=18")
+            session = va("session", "create", agent, *flags).stdout.strip()
+            for text in ("one\u200b two", joined, joined, "soft\xadhy\u200fphen", "last"):
+                result = va(
+                    "session", "prompt", session, "--wait", "--timeout=60", text, timeout=90
+                )
+                said = f"{text}: {result.stderr}{daemon.text(session)}"
+                assert (result.stdout, result.returncode) == ("Fine\n", 0), said
+
+
+@isolated
 def test_a_subcommand_gets_none_of_vas_flags(home, daemon, monkeypatch):
     add_profile()
     for agent, words, expected in [

@@ -32,6 +32,7 @@ MAX_VIEWERS = 500
 _DRAIN_SECONDS = 0.25
 _DRAIN_BYTES = 256 * 1024
 _REOPEN_SECONDS = 0.25
+_REDRAW_SECONDS = 0.2
 _RELOAD_SECONDS = 1.0  # for the viewer that had the size to come back
 _FOCUS_REPORT = re.compile(rb"\x1b\[([IO])")
 
@@ -244,6 +245,15 @@ class Session:
         is_drawn = self.output.published and not viewer.stale
         if first and not viewer.acknowledges and is_drawn and self.output.size != drawn_for:
             viewer.request_redraw()
+
+    async def ask_for_redraw(self) -> None:
+        """Narrows the child's window for a moment. Most programs ignore a bare SIGWINCH."""
+        if pty := self._pty:
+            pty.resize(Size(self.output.size.cols - 1, self.output.size.rows))
+            try:
+                await trio.sleep(_REDRAW_SECONDS)
+            finally:
+                pty.resize(self.output.size)
 
     def admit_input(self, viewer: Viewer, data: bytes) -> bytes:
         """What of a viewer's input should reach the child. A key press takes over the size."""

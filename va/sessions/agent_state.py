@@ -51,6 +51,7 @@ class SessionAgent:
         self.machine: StateMachine | None = None
         self.calls: Sequence[int] = ()  # the HTTP statuses of its model calls in this turn
         self.looks_asked = 0  # raised to have the state judged again, though nothing printed
+        self.unknown_since = math.inf  # when a screen that no rule knows came to a stand
         self.answering = trio.Lock()
         self._session = session
         self._is_headless = False
@@ -119,6 +120,7 @@ class SessionAgent:
             reading, again = self._read_output()
         # A blank screen asks for nothing, however long it lasts.
         still_since = self._still_since if reading.sign or self._screen.strip() else math.inf
+        self.unknown_since = math.inf if reading.sign else still_since
         due = self.machine.observe(reading, now, still_since, self.calls)
         self._publish()
         return min(again, due - now)

@@ -27,7 +27,16 @@ def squeezed(text: str) -> str:
 @functools.lru_cache(maxsize=4096)
 def _squeezed(char: str) -> str:
     parts = "" if char.isspace() or char in _BORDERS else unicodedata.normalize("NFD", char)
-    return "".join(each for each in parts if not unicodedata.category(each).startswith(("M", "Cf")))
+    return "".join(each for each in parts if not _takes_no_cell(each))
+
+
+def _takes_no_cell(char: str) -> bool:
+    """As agents count, which terminals do not always."""
+    return unicodedata.category(char).startswith(("M", "Cf"))
+
+
+def has_invisible(text: str) -> bool:
+    return any(_takes_no_cell(char) or char in "\u2028\u2029" for char in set(text))
 
 
 def shows_draft(before: list[str], probed: list[str]) -> bool:
@@ -48,8 +57,7 @@ class SoughtText:
     """A prompt to look for in a box's squeezed content."""
 
     def __init__(self, text: str) -> None:
-        last_row = text[-_ROW_LENGTH:]
-        self._may_lose_letters = any(unicodedata.category(char)[0] == "M" for char in last_row)
+        self._may_lose_letters = any(map(_takes_no_cell, text[-_ROW_LENGTH:]))
         text = squeezed(text)
         self._chars, self._text = set(text), _without_emoji(text)
 
@@ -60,7 +68,7 @@ class SoughtText:
         return fills_box or (shown == self._text and not self._chars.isdisjoint(content))
 
     def ends_in(self, content: str) -> bool:
-        """Where marks join its last letters, any part of the prompt must do."""
+        """Near marks or invisible characters, agents hide letters. Then any part must do."""
         has_ending = self._text[-_ENDING_LENGTH:] in _without_emoji(content)
         return (has_ending or self._may_lose_letters) and not self._chars.isdisjoint(content)
 

@@ -206,7 +206,7 @@ class SessionCarrier(TaskOwner):
         session.output.returning.value = 0
         pty.resume()
         if not (is_exact or isinstance(pty, Host)):
-            await pty.ask_for_redraw()
+            await session.ask_for_redraw()
 
     def pause(self) -> None:
         """From here on, output waits in the kernel for the next daemon."""

@@ -27,6 +27,7 @@ _PAUSE_FACTOR = 100
 _ECHO_SECONDS = 0.01  # lets a key's echo reach the user before the screen is judged
 # A search of a shell's processes waits twice as long each time that it finds no agent.
 _SEARCH_SECONDS = 0.2, 30.0
+_BROKEN_SECONDS = 1.0
 _CALLS = 8
 
 logger = logging.getLogger(__name__)
@@ -53,6 +54,7 @@ class _Watch:
         self._group: int | None = None  # the foreground group at the last search
         self._search_at, self._search_gap = -math.inf, _SEARCH_SECONDS[0]
         self._searched_output = -1
+        self._redrawn_in: float | None = None  # when the state of the last redraw began
 
     async def run(self) -> None:
         async with trio.open_nursery() as nursery:
@@ -76,12 +78,29 @@ class _Watch:
                     due = min(due, trio.current_time() + agent.look())
                 looked_at = self._progress()
                 pause = (time.monotonic() - began) * _PAUSE_FACTOR
+                due = min(due, await self._mend_screen())
                 await trio.sleep(min(max(pause, _PAUSE_SECONDS[0]), _PAUSE_SECONDS[1]))
                 if self._progress() == looked_at:
                     await session.new_output.wait_and_then(_ECHO_SECONDS, due)
         except Exception:
             logger.exception("the state of session %s can no longer be read", session.id)
             agent.end()
+
+    async def _mend_screen(self) -> float:
+        """Has an unknown screen redrawn, once in each state. Returns when that is due.
+
+        A row that is wider than a full-screen agent thinks, as with joined emoji, wraps and
+        breaks up its screen. The agent goes on drawing only what it has changed.
+        """
+        status = self._agent.current
+        if not status or status.state in ("starting", "blocked"):
+            return math.inf
+        if (left := self._agent.unknown_since + _BROKEN_SECONDS - time.time()) > 0:
+            return trio.current_time() + left
+        if status.since != self._redrawn_in and self._session.output.screen.is_full_screen():
+            self._redrawn_in = status.since
+            await self._session.ask_for_redraw()
+        return math.inf
 
     def _progress(self) -> object:
         return self._session.output.published, self._session.output.size, self._agent.looks_asked

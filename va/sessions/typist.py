@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import itertools
+import math
 import operator
 import re
 import sys
@@ -19,14 +20,16 @@ from va.core.errors import Conflict, VaError
 from va.core.registry import Agent
 from va.pty_runtime.session import Session
 from va.sessions.agent_state import agent_of
-from va.sessions.box_text import PROBE, SoughtText, shows_draft, squeezed
+from va.sessions.box_text import PROBE, SoughtText, has_invisible, shows_draft, squeezed
 from va.sessions.submissions import Receipt, Submission
 
 _PROBE_SECONDS = 3.0
 _TYPING_SECONDS = 20.0
 _PASTED_SECONDS = 0.3  # agents take an Enter that closely follows a paste for a part of it
 _TAKEN_SECONDS = 10.0
+_CONFIRM_SECONDS = 1.0
 _RETURN_SECONDS = 0.5
+_REDRAWN_SECONDS = 0.3
 _LOOK_SECONDS = 0.03
 _NOT_READING = (psutil.STATUS_ZOMBIE, psutil.STATUS_STOPPED)
 # Unescaped, these characters could end the paste, and the rest would be pressed as keys.
@@ -106,10 +109,19 @@ class Typist:
             raise VaError("the agent did not take Enter, and the prompt is still in its box")
 
     async def _wait_until_taken(self) -> None:
-        """A starved agent may still take Enter for a part of the paste, and so for a new line."""
+        """Presses Enter again where an agent took it for something else.
+
+        A starved one may take it for a part of the paste, and so for a new line. For Claude Code,
+        the first Enter only removes a prompt's invisible characters.
+        """
+        confirm_at = trio.current_time() + (
+            _CONFIRM_SECONDS if has_invisible(self._text) else math.inf
+        )
         while not self._is_blocked() and (lines := await self._lines()) is not None:
             content = "".join(lines)
-            if self._has_gained_a_line(lines):
+            waits_to_confirm = content == self._left and trio.current_time() > confirm_at
+            if waits_to_confirm or self._has_gained_a_line(lines):
+                confirm_at = math.inf
                 self._left, self._blank_lines = content, _blank_at_end(lines)
                 async with self._session.input.reserved() as write:
                     if await self._lines() == lines and not self._is_blocked():
@@ -185,6 +197,11 @@ class Typist:
         if probed is None or (rows := await self._rows()) is None:
             return False
         has_draft = shows_draft(before, rows)
+        if has_draft and self._session.output.screen.is_full_screen():
+            await self._session.ask_for_redraw()  # which clears what is left behind in any row
+            if (probed := await enter("", lambda box: PROBE in box, _REDRAWN_SECONDS)) is None:
+                return False
+            has_draft = bool(probed.strip(PROBE))
         kept = earlier if has_draft else 0  # else an earlier probe showed late
         while (count := probed.count(PROBE)) > kept:
             if (probed := await enter("\x7f", functools.partial(_has_fewer_probes, count))) is None:

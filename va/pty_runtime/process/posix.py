@@ -26,7 +26,6 @@ _KERNEL_READ_BYTES = 4096
 _REAP_SECONDS = 1.0
 _HUNG_UP_SECONDS = 0.05
 _NO_NOTICE_SECONDS = 2.0
-_REDRAW_SECONDS = 0.2
 
 
 class PosixPty:
@@ -104,14 +103,6 @@ class PosixPty:
         """None after the hang-up."""
         size = Size(*os.get_terminal_size(self._master)) if self._master >= 0 else None
         return size if size and min(size) > 1 else None  # a child can set any size
-
-    async def ask_for_redraw(self) -> None:
-        """Most programs ignore a SIGWINCH that comes with no new size."""
-        if size := self.size():
-            self.resize(narrower := Size(size.cols - 1, size.rows))
-            await trio.sleep(_REDRAW_SECONDS)
-            if self.size() == narrower:  # or a viewer has set it since
-                self.resize(size)
 
     async def wait(self) -> None:
         if self.exit is None and self.child:

@@ -62,6 +62,8 @@ class Screen(Protocol):
 
     def wants_bracketed_paste(self) -> bool: ...
 
+    def is_full_screen(self) -> bool: ...
+
     @property
     def is_behind(self) -> bool:
         """Whether it has deferred output or is shelved, so that a look at it may take long."""

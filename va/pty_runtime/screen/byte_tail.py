@@ -89,6 +89,9 @@ class ByteTailScreen:
     def wants_bracketed_paste(self) -> bool:
         return False  # it keeps no modes
 
+    def is_full_screen(self) -> bool:
+        return False
+
     def catch_up(self) -> None:
         pass
 

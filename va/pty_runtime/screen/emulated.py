@@ -196,6 +196,9 @@ class EmulatedScreen:
     def wants_bracketed_paste(self) -> bool:
         return self.terminal.mode(2004)
 
+    def is_full_screen(self) -> bool:
+        return self.terminal.on_alternate_screen
+
     @property
     def is_behind(self) -> bool:
         return self.is_shelved or self._skimmer.is_behind
